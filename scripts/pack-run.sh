@@ -7,7 +7,7 @@ set -euo pipefail
 cd "$(dirname "$0")"
 unset CARGO CI
 export WARPFOLD_LLVM=$PWD/llvm WARPFOLD_NVIDIA_TOOLS=$PWD/nvidia-tools WARPFOLD_CACHE=off WARPFOLD_PEER_PTX=$PWD/peers
-export CARGO_MANIFEST_DIR=$PWD INSTA_WORKSPACE_ROOT=$PWD INSTA_UPDATE=no
+export CARGO_MANIFEST_DIR=$PWD/tests INSTA_WORKSPACE_ROOT=$PWD INSTA_UPDATE=no
 
 if [[ ${1-} == --simulated ]]; then
     shift
@@ -27,7 +27,7 @@ failed=()
 for program in bin/deps/*; do
     [[ -f $program && $program != *.so ]] || continue
     echo "== ${program##*/}"
-    "$program" --quiet "$@" || failed+=("${program##*/}")
+    (cd tests && "../$program" --quiet "$@") || failed+=("${program##*/}")
 done
 if ((${#failed[@]})); then
     echo "failed: ${failed[*]}"

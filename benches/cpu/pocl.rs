@@ -79,7 +79,7 @@ impl Pocl {
 
     /// Compiles the kernel in `opencl/{name}.cl`.
     pub fn kernel(&self, name: &str, args: Vec<Arg>) -> Result<Kernel<'_>, Failure> {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("benches/cpu/opencl/{name}.cl"));
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("cpu/opencl/{name}.cl"));
         let program =
             Program::create_and_build_from_source(&self.context, &fs::read_to_string(path)?, CL_STD_3_0)?;
         let kernel = opencl3::kernel::Kernel::create(&program, name)?;

@@ -17,7 +17,9 @@ use warpfold_harness::cargo;
 
 /// The checkout, or the copy of its files in a pack.
 fn root() -> PathBuf {
-    std::env::var_os("CARGO_MANIFEST_DIR").map_or(env!("CARGO_MANIFEST_DIR").into(), PathBuf::from)
+    let tests =
+        std::env::var_os("CARGO_MANIFEST_DIR").map_or(env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
+    tests.parent().unwrap().to_owned()
 }
 
 /// The folder of this profile's build, such as `target/debug`.

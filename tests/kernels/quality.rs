@@ -22,7 +22,7 @@ fn beside_nvrtc(kernels: &[(&str, Program)], folder: &str, arch: &str, contract:
         options(Inlining::Full).math(Math::Libdevice).libdevice(libdevice().unwrap()).contract(contract);
     let (mut instructions, mut registers, mut worst) = (1.0, 1.0, 0f64);
     for (name, program) in kernels {
-        let source = std::fs::read_to_string(format!("tests/peers/{folder}/{name}.cu")).unwrap();
+        let source = std::fs::read_to_string(format!("peers/{folder}/{name}.cu")).unwrap();
         let theirs = assemble(&nvrtc(&source, arch, &[]).unwrap(), arch).unwrap();
         let ptx = compile_ptx(program, arch.parse().unwrap(), &options).unwrap();
         let ours = assemble(ptx.usual_text().unwrap(), arch).unwrap();

@@ -16,7 +16,8 @@ fn the_checker_gives_every_recorded_result() {
         _ = writeln!(std::io::stderr(), "skipped: {FOLDER} names no folder of recordings");
         return;
     };
-    let count = compare(Path::new(&folder)).unwrap_or_else(|error| panic!("{error}"));
+    // A relative path starts at the checkout's root, and Cargo runs this in `tests`.
+    let count = compare(&Path::new("..").join(folder)).unwrap_or_else(|error| panic!("{error}"));
     _ = writeln!(std::io::stderr(), "{count} recorded results match");
 }
 
