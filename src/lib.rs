@@ -91,6 +91,8 @@ mod manual {
     mod language {}
     #[doc = include_str!("../docs/memory.md")]
     mod memory {}
+    #[doc = include_str!("../docs/arrays.md")]
+    mod arrays {}
     #[doc = include_str!("../docs/attributes.md")]
     mod attributes {}
     #[doc = include_str!("../docs/threads.md")]

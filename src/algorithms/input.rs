@@ -12,14 +12,15 @@ use crate::{Arg, BufferView, BufferViewMut, Error};
 /// | Input | Its items |
 /// | --- | --- |
 /// | `&Buffer<T>`, a [`BufferView`], `&BufferViewMut` | The elements |
+/// | `&[T]`, `&Vec<T>`, `&[T; N]` | The elements. Where a launch would copy them, so does each that reads them |
 /// | `start..end` | Those `usize`s |
 /// | A tuple of two to four inputs of one length | Tuples of their items |
 /// | [`mapped(input, f)`](mapped) | What `f` makes of each item |
 ///
-/// Only buffers take memory: the other items are computed in the kernel that reads them.
+/// Only buffers and slices take memory: the other items are computed in the kernel that reads them.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an input of an algorithm",
-    note = "pass `&buffer`, a view, a range of `usize`, a tuple of inputs or `mapped(input, f)`"
+    note = "pass `&buffer`, a view, a slice, a range of `usize`, a tuple of inputs or `mapped(input, f)`"
 )]
 pub trait Input {
     /// The type of an item.
@@ -144,6 +145,23 @@ buffers!(&'a Buffer<T>, BufferView<'a, T>, &'a BufferViewMut<'_, T>);
 fn elements<T: DeviceType>(view: BufferView<'_, T>) -> SourceOf<BufferView<'_, T>> {
     Source::new(view.len(), view, place::get)
 }
+
+macro_rules! slices {
+    ($([$($generics:tt)*] $owner:ty),*) => {$(
+        impl<'a, T: DeviceType, $($generics)*> Input for &'a $owner {
+            type Item = T;
+            #[doc(hidden)]
+            type Param = Slice<T>;
+            #[doc(hidden)]
+            type Arg = &'a [T];
+
+            fn into_source(self) -> Result<SourceOf<Self>, Error> {
+                Ok(Source::new(self.len(), &self[..], place::get))
+            }
+        }
+    )*};
+}
+slices!([] [T], [] Vec<T>, [const N: usize] [T; N]);
 
 impl Input for Range<usize> {
     type Item = usize;

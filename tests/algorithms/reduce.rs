@@ -19,6 +19,16 @@ fn reduce_keeps_the_order_of_its_operands() {
 }
 
 #[test]
+fn the_applications_own_memory_is_an_input() {
+    for device in devices() {
+        let items = Vec::from_iter(0..5000u32);
+        assert_eq!(sum(&device, &items).unwrap().get().unwrap(), items.iter().sum());
+        let products = mapped((&items[1..4], &[100, 10, 1u32]), |pair| pair.0 * pair.1);
+        assert_eq!(sum(&device, products).unwrap().get().unwrap(), 123);
+    }
+}
+
+#[test]
 fn a_map_is_fused_into_a_sum_over_views_that_start_anywhere() {
     check(|case| {
         let ((xs, on_xs), (ys, on_ys)) = (case.items(|it| it.u8(..)), case.items(|it| it.u32(..99)));

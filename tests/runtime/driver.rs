@@ -37,6 +37,14 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
+/// How often this thread allocates in a second run of `work`.
+pub fn allocations(mut work: impl FnMut() -> Result<(), Error>) -> usize {
+    work().unwrap();
+    let before = ALLOCATIONS.get();
+    work().unwrap();
+    ALLOCATIONS.get() - before
+}
+
 fn waits(driver: &ptx_sim::Control) -> u64 {
     let waiting =
         ["cuStreamSynchronize", "cuEventSynchronize", "cuCtxSynchronize", "cuMemFree", "cuModuleUnload"];

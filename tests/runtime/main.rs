@@ -14,6 +14,7 @@ mod driver_library;
 mod export;
 mod failures;
 mod graphs;
+mod host_memory;
 mod interop;
 mod line_info;
 mod memory;

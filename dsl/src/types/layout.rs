@@ -52,6 +52,11 @@ impl Layout {
         Self { has_invalid_bits: true, ..self }
     }
 
+    /// Whether some bits of its fields are no value of it.
+    pub fn has_invalid_bits(&self) -> bool {
+        self.has_invalid_bits
+    }
+
     /// Why the bits of a `T` cannot be seen as a `U`, and what to do instead, if they cannot.
     pub(crate) fn refusal<T: DeviceType, U: DeviceType>() -> Option<(String, &'static str)> {
         let (side, (flaw, help)) =

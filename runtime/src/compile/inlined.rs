@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use warpfold_dsl::Kernels;
 use warpfold_dsl::internal::link;
+use warpfold_ir::analysis::CallGraph;
 use warpfold_ir::inliner::Remarks;
 use warpfold_ir::passes::{self, Version, Versions};
-use warpfold_ir::{Assume, BASE_ALIGN, Entry, Geometry, LaunchBounds, Module, Verified};
+use warpfold_ir::{Assume, BASE_ALIGN, Entry, Function, Geometry, LaunchBounds, Module, Op, Verified};
 use warpfold_lower::{Target, remark_on_limits};
 
 use super::export::{self, Parameter};
@@ -26,6 +27,8 @@ pub(crate) struct Inlined {
     parameters: Vec<Vec<Parameter>>,
     /// What the user would call each of those.
     pub names: Vec<Vec<String>>,
+    /// Whether each entry may ask where a slice starts. It is of the recorded code, so no optimisation changes it.
+    pub tests_alignment: Vec<bool>,
     pub options: Options,
 }
 
@@ -35,6 +38,7 @@ impl Inlined {
         let settings = options.inliner(roots, is_for_gpu)?;
         let recorded = link(roots)?;
         let text = options.keep_ir.then(|| format!("{recorded:#}"));
+        let tests_alignment = tests_alignment(&recorded);
         let (versions, remarks) = passes::inline(recorded, &settings, &mut 0)?;
         Ok(Self {
             versions,
@@ -44,6 +48,7 @@ impl Inlined {
             is_for_gpu,
             parameters: roots.iter().map(|root| export::parameters(root.unbound())).collect(),
             names: roots.iter().map(|root| root.names_of_unbound()).collect(),
+            tests_alignment,
             options: options.clone(),
         })
     }
@@ -110,6 +115,15 @@ impl Inlined {
             libdevice: self.options.libdevice.clone(),
         })
     }
+}
+
+fn tests_alignment(module: &Module) -> Vec<bool> {
+    let graph = CallGraph::new(module);
+    let tests =
+        |function: &Function| function.insts().any(|inst| matches!(function.op(inst), Op::IsAligned(_)));
+    let reaches_test =
+        |entry: &Entry| graph.reached_from(entry.function).any(|id| tests(&module.functions[id]));
+    module.entries.iter().map(reaches_test).collect()
 }
 
 impl fmt::Debug for Inlined {

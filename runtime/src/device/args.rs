@@ -8,6 +8,7 @@ use warpfold_dsl::{DeviceType, Param, Slice, SliceMut, Val, for_each_arity};
 use warpfold_ir::{BASE_ALIGN, EntrySignature};
 
 use crate::backend::{INLINE_WORDS, Memory, PassedBuffer};
+use crate::device::host::Loans;
 use crate::device::region::Region;
 use crate::{Buffer, BufferView, BufferViewMut, Error, ErrorKind, Stream};
 
@@ -16,12 +17,15 @@ use crate::{Buffer, BufferView, BufferViewMut, Error, ErrorKind, Stream};
 /// | Parameter | Argument |
 /// | --- | --- |
 /// | `Val<T>` | `T` |
-/// | `Slice<T>` | `&Buffer<T>`, a [`BufferView`], cudarc's `&CudaSlice<T>` or `&CudaView<T>`, or what a `SliceMut<T>` takes |
-/// | `SliceMut<T>` | `&mut Buffer<T>`, a [`BufferViewMut`], or `&mut CudaSlice<T>` or `&mut CudaViewMut<T>` |
+/// | `Slice<T>` | `&Buffer<T>`, a [`BufferView`], `&[T]`, `&Vec<T>`, `&[T; N]`, cudarc's `&CudaSlice<T>` or `&CudaView<T>`, or what a `SliceMut<T>` takes |
+/// | `SliceMut<T>` | `&mut Buffer<T>`, a [`BufferViewMut`], `&mut [T]`, `&mut Vec<T>`, `&mut [T; N]`, `&mut CudaSlice<T>` or `&mut CudaViewMut<T>` |
 /// | `View`, `ViewMut` | [`Shaped`](crate::Shaped) |
 /// | `DynamicShared<T>` | [`SharedLen`](crate::SharedLen) |
 /// | a tuple or array of parameters | a tuple or array of arguments |
 /// | `#[derive(Param)] struct Name` | `NameArg` |
+///
+/// The CPU works on the application's own memory in place, where its layout allows. Otherwise the launch copies it to the
+/// device and, for a `SliceMut` or `ViewMut`, waits and copies it back. A graph cannot hold such memory.
 ///
 /// # Safety
 ///
@@ -52,6 +56,7 @@ pub struct Args<'a> {
     pub(crate) dynamic_shared: u128,
     /// cudarc's slices, if the tuner asks for them.
     pub(crate) foreign: Option<Vec<ForeignSlice>>,
+    pub(crate) loans: Loans,
 }
 
 /// A slice of cudarc's, which is borrowed for the whole launch call.
@@ -64,8 +69,13 @@ pub(crate) struct ForeignSlice {
 
 impl<'a> Args<'a> {
     pub(crate) fn new(stream: &'a Stream, capturing: bool) -> Self {
-        let (words, buffers, guards) = Default::default();
-        Self { stream, capturing, words, buffers, guards, dynamic_shared: 0, foreign: None }
+        let (words, buffers, guards, loans) = Default::default();
+        Self { stream, capturing, words, buffers, guards, dynamic_shared: 0, foreign: None, loans }
+    }
+
+    /// How many slices of any kind there are so far.
+    pub(crate) fn slices(&self) -> usize {
+        self.buffers.len() + self.guards.len() + self.loans.count
     }
 
     /// Notes a use of `region`, if it is of the stream's device.
@@ -74,7 +84,7 @@ impl<'a> Args<'a> {
         if !device.can_use(region.device) {
             let message = format!(
                 "buffer {} of the launch belongs to another device ({}) than the launch ({})",
-                self.buffers.len() + self.guards.len() + 1,
+                self.slices() + 1,
                 region.device.name(),
                 device.name()
             );
@@ -100,7 +110,7 @@ impl<'a> Args<'a> {
     /// is 0. Compiled code assumes that, and the limit on `bytes`.
     pub(crate) fn push_slice(&mut self, address: u64, len: usize, bytes: usize) -> Result<(), Error> {
         if bytes as u64 > EntrySignature::MAX_SLICE_BYTES {
-            let number = self.buffers.len() + self.guards.len();
+            let number = self.slices();
             let message =
                 format!("buffer {number} of the launch has {len} elements, which is over `isize::MAX` bytes");
             return Err(Error::new(ErrorKind::InvalidInput, message));

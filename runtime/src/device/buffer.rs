@@ -40,27 +40,25 @@ pub struct Buffer<T> {
 impl<T: DeviceType> Buffer<T> {
     #[track_caller]
     pub(crate) fn zeroed(device: &Device, len: usize, pinned: bool) -> Result<Self, Error> {
-        let (stride, at) = (T::layout().size() as usize, Location::caller());
-        let memory = match len.checked_mul(stride) {
-            Some(bytes) => device.backend().allocate(bytes, pinned),
-            None => Err(allocation_error(
-                len as u128 * stride as u128,
-                "that is over the limit of 64-bit addresses",
-            )),
-        };
-        Ok(Self::new(device, memory.map_err(|error| error.at(at))?, len))
+        let at = Location::caller();
+        Self::allocate(device, len, pinned).map_err(|error| error.at(at))
     }
 
-    #[track_caller]
+    fn allocate(device: &Device, len: usize, pinned: bool) -> Result<Self, Error> {
+        let stride = T::layout().size() as usize;
+        let bytes = len.checked_mul(stride).ok_or_else(|| {
+            allocation_error(len as u128 * stride as u128, "that is over the limit of 64-bit addresses")
+        })?;
+        Ok(Self::new(device, device.backend().allocate(bytes, pinned)?, len))
+    }
+
+    /// The caller adds the user's line to an error.
     pub(crate) fn holding(device: &Device, items: &[T]) -> Result<Self, Error> {
         let Some(gpu) = device.gpu_backend() else {
-            let mut buffer = Self::zeroed(device, items.len(), false)?;
+            let mut buffer = Self::allocate(device, items.len(), false)?;
             return buffer.copy_from(items).map(|()| buffer);
         };
-        let at = Location::caller();
-        let storage =
-            device_bytes(items).and_then(|bytes| gpu.upload(&bytes)).map_err(|error| error.at(at))?;
-        Ok(Self::new(device, Memory::Gpu(storage), items.len()))
+        Ok(Self::new(device, Memory::Gpu(gpu.upload(&device_bytes(items)?)?), items.len()))
     }
 
     /// `memory` has room for `len` elements, and no other buffer has it while `lease` lives.
@@ -99,6 +97,14 @@ impl<T: DeviceType> Buffer<T> {
     /// written the buffer, so it returns their faults.
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
         BufferView::from(self).to_vec()
+    }
+
+    /// As [`to_vec`](Self::to_vec), into `items`, which must have the buffer's length. After a fault or a failure of the
+    /// driver, it holds valid but unspecified values.
+    #[doc(alias = "download")]
+    #[track_caller]
+    pub fn copy_to(&self, items: &mut [T]) -> Result<(), Error> {
+        BufferView::from(self).copy_to(items)
     }
 
     /// Replaces every element, after the launches so far. `items` must have the buffer's length.

@@ -7,6 +7,8 @@ mod event;
 mod executor;
 mod graph;
 mod grid;
+pub(crate) mod host;
+mod likeness;
 mod pinned;
 pub(crate) mod region;
 mod scratch;
@@ -164,7 +166,8 @@ impl Device {
     /// A new buffer that holds a copy of `items`.
     #[track_caller]
     pub fn upload<T: DeviceType>(&self, items: &[T]) -> Result<Buffer<T>, Error> {
-        Buffer::holding(self, items)
+        let at = Location::caller();
+        Buffer::holding(self, items).map_err(|error| error.at(at))
     }
 
     /// A new buffer of `len` elements, with every bit zero.

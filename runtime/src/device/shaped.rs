@@ -10,7 +10,7 @@ use crate::device::args::Args;
 use crate::{Arg, Error, ErrorKind};
 
 /// A borrowed buffer with a shape: what a launch passes for a `View` (`&buffer`) or a `ViewMut`
-/// (`&mut buffer`). The launch checks that it fits the buffer and the view's index type.
+/// (`&mut buffer`). Whatever can stand for a slice, such as `&vec`, can stand for the buffer. The launch checks that it fits the buffer and the view's index type.
 ///
 /// ```
 /// # use warpfold::prelude::*;

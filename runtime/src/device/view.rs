@@ -11,6 +11,7 @@ use warpfold_dsl::internal::Layout;
 use warpfold_ir::BASE_ALIGN;
 
 use crate::backend::allocation_error;
+use crate::device::likeness::bytes_to_fill;
 use crate::device::region::Region;
 use crate::{Buffer, Error, ErrorKind};
 
@@ -94,15 +95,39 @@ impl<'a, T: DeviceType> BufferView<'a, T> {
             .try_reserve_exact(self.len)
             .map_err(|_| host_error(self.len as u128 * size_of::<T>() as u128))?;
         items.resize(self.len, T::from_words(&mut || 0));
-        if let Some(bytes) = T::as_bytes_mut(&mut items) {
-            self.region.download(bytes)?;
-        } else {
-            let (layout, mut bytes) = (T::layout(), staging(self.region.bytes as u128)?);
-            self.region.download(&mut bytes)?;
-            let elements = bytes.chunks_exact(self.stride.max(1));
-            items.iter_mut().zip(elements).for_each(|(item, bytes)| *item = layout.read(bytes));
-        }
+        self.fill(&mut items, Region::download)?;
         Ok(items)
+    }
+
+    /// Copies the elements into `items`, as [`Buffer::copy_to`] does.
+    #[track_caller]
+    pub fn copy_to(&self, items: &mut [T]) -> Result<(), Error> {
+        if items.len() != self.len {
+            let message = format!("cannot copy {} elements into a slice of {}", self.len, items.len());
+            return Err(Error::invalid_input(message));
+        }
+        self.fill(items, Region::download)
+    }
+
+    /// Copies the elements into `items`, which has its length. It waits only for its writers.
+    pub(crate) fn read_into(&self, items: &mut [T]) -> Result<(), Error> {
+        self.fill(items, Region::read)
+    }
+
+    /// `fetch` copies a region's bytes to the host.
+    fn fill(
+        &self,
+        items: &mut [T],
+        fetch: fn(Region<'a>, &mut [u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if let Some(bytes) = bytes_to_fill(items) {
+            return fetch(self.region, bytes);
+        }
+        let (layout, mut bytes) = (T::layout(), staging(self.region.bytes as u128)?);
+        fetch(self.region, &mut bytes)?;
+        let elements = bytes.chunks_exact(self.stride.max(1));
+        items.iter_mut().zip(elements).for_each(|(item, bytes)| *item = layout.read(bytes));
+        Ok(())
     }
 
     pub(crate) fn region(&self) -> Region<'a> {

@@ -19,8 +19,9 @@ use self::program::LoadedEntry;
 pub(crate) use self::versions::{Version, Words};
 use crate::backend::{Launch, PassedBuffer, gpu};
 use crate::device::args::Args;
+use crate::device::host::Start;
 use crate::device::shared_memory;
-use crate::{Arg, Checks, Device, Dumps, Error, ErrorKind, Grid, Resources, Stream};
+use crate::{Arg, Checks, Device, DeviceKind, Dumps, Error, ErrorKind, Grid, Resources, Stream};
 
 /// A kernel that is compiled for one device. Clones share the code.
 pub struct Compiled<S> {
@@ -40,7 +41,8 @@ impl<S: Signature> Compiled<S> {
     ///
     /// On a GPU this doesn't wait, so a fault comes back from the next [`Device::sync`] or
     /// [`Buffer::to_vec`](crate::Buffer::to_vec) instead. After a fault, the buffers that the launch
-    /// could write hold valid but unspecified values.
+    /// could write hold valid but unspecified values. A launch that may write the application's own memory, such as a
+    /// `&mut [T]`, does wait.
     ///
     /// If the launch doesn't meet the conditions that some [checks](Self::checks) were proved on, it runs
     /// a version that keeps those. The first launch of such a version compiles it.
@@ -55,11 +57,13 @@ impl<S: Signature> Compiled<S> {
         let (kernel, at) = (&self.kernel, Location::caller());
         let run = || {
             let mut passed = Args::new(stream, false);
+            passed.loans.in_place = kernel.in_place();
             args.pass(&mut passed)?;
             let Some(geometry) = kernel.check(grid, &passed)? else { return Ok(()) };
             // SAFETY: `S` is the entry's signature, and `Arg` passes what that flattens to, borrowed
             // until this returns.
-            unsafe { kernel.run(&passed, geometry) }
+            unsafe { kernel.run(&passed, geometry) }?;
+            passed.copy_back()
         };
         run().map_err(|error| kernel.blame(error, at))
     }
@@ -75,6 +79,7 @@ impl<S: Signature> Compiled<S> {
         let ask = || {
             let inlined = program.inlined()?;
             let mut passed = Args::new(program.stream(), false);
+            passed.loans.in_place = self.kernel.in_place();
             args.pass(&mut passed)?;
             let Some(geometry) = self.kernel.check(grid, &passed)? else { return Ok(Checks::default()) };
             if self.kernel.loaded().versions.usual.admits(&passed.words, &geometry, &mut Words::new()) {
@@ -93,6 +98,12 @@ impl<S: Signature> Compiled<S> {
 }
 
 impl Launchable {
+    /// Where a slice of the application's may start to be used in place, if the device can use any.
+    fn in_place(&self) -> Option<Start> {
+        let start = if self.loaded().tests_alignment { Start::Aligned } else { Start::AnyElement };
+        (self.device().kind() == DeviceKind::Cpu).then_some(start)
+    }
+
     /// The sizes of a valid launch, or `None` if there is nothing to run.
     pub fn check(&self, grid: Grid, args: &Args<'_>) -> Result<Option<Geometry>, Error> {
         let (device, LoadedEntry { bounds, static_shared, covering_block, versions, .. }) =

@@ -56,6 +56,8 @@ pub(super) struct LoadedEntry {
     pub static_shared: u32,
     /// The threads in a block of a covering grid, in every version.
     pub covering_block: u32,
+    /// Whether it may ask where a slice starts, as `as_vec4` does.
+    pub tests_alignment: bool,
     pub versions: Versions,
 }
 
@@ -96,6 +98,7 @@ impl CompiledProgram {
             bounds: module.entries[index].bounds,
             static_shared: static_shared[index],
             covering_block: if may_recut(index) { covering_block(&code, index) } else { DEFAULT_BLOCK },
+            tests_alignment: inlined.tests_alignment[index],
             versions: Versions::compiled(
                 Version::new(&code, index, &parameters, module.entries[index].assumptions.clone()),
                 options.launch_proofs,
@@ -139,6 +142,7 @@ impl CompiledProgram {
             bounds: kernel.bounds(),
             static_shared: kernel.static_shared_bytes,
             covering_block: covering_block(usual.as_ref().map_or(&checked, |usual| &usual.code), index),
+            tests_alignment: true,
             versions: Versions::exported(
                 Version::new(&checked, index, &kernel.parameters, Assumptions::default()),
                 usual,
