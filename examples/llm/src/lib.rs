@@ -1,0 +1,80 @@
+//! A Llama-family language model whose arithmetic is all safe warpfold kernels.
+//!
+//! Read `kernels.rs` first, and then `model.rs`. The rest reads the model's files.
+
+#![forbid(unsafe_code)]
+
+mod checkpoint;
+mod config;
+pub mod hub;
+mod kernels;
+mod model;
+mod weights;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use safetensors::Dtype;
+use tokenizers::Tokenizer;
+use warpfold::prelude::*;
+
+use checkpoint::{Checkpoint, Weight};
+pub use config::Config;
+use model::Model;
+pub use model::Times;
+use weights::{EMBEDDINGS, Weights};
+
+/// A model on a device.
+pub struct Llama(Typed);
+
+enum Typed {
+    Bf16(Model<bf16>),
+    F16(Model<f16>),
+}
+
+impl Llama {
+    pub fn load(device: &Device, config: &Config, folder: &Path) -> Result<Self> {
+        fn load<W: Weight>(device: &Device, config: &Config, checkpoint: &Checkpoint) -> Result<Model<W>> {
+            let (weights, frequencies) =
+                (Weights::load(device, config, checkpoint)?, device.upload(&config.frequencies()?)?);
+            Ok(Model { device: device.clone(), config: config.clone(), weights, frequencies })
+        }
+        let checkpoint = Checkpoint::open(folder)?;
+        let dtype = checkpoint.dtype(EMBEDDINGS)?;
+        if dtype == Dtype::F32 {
+            eprintln!("the weights are f32, and are rounded to f16");
+        }
+        Ok(Self(match dtype {
+            Dtype::BF16 => Typed::Bf16(load(device, config, &checkpoint)?),
+            _ => Typed::F16(load(device, config, &checkpoint)?),
+        }))
+    }
+
+    /// Continues `prompt` greedily, by at most `count` tokens. `emit` gets each, and says whether to go on.
+    pub fn generate(
+        &self,
+        prompt: &[u32],
+        count: usize,
+        emit: impl FnMut(u32) -> Result<bool>,
+    ) -> Result<Times> {
+        match &self.0 {
+            Typed::Bf16(model) => model.generate(prompt, count, emit),
+            Typed::F16(model) => model.generate(prompt, count, emit),
+        }
+    }
+}
+
+pub fn read_tokenizer(folder: &Path) -> Result<Tokenizer> {
+    let path = folder.join("tokenizer.json");
+    let parse = || {
+        let mut tokenizer: Tokenizer = read_text(&path)?.parse().map_err(anyhow::Error::from_boxed)?;
+        // Some files ask for these, which would change the prompt in silence.
+        tokenizer.with_padding(None).with_truncation(None).map_err(anyhow::Error::from_boxed)?;
+        anyhow::Ok(tokenizer)
+    };
+    parse().with_context(|| format!("cannot use {}", path.display()))
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
+}
