@@ -2,6 +2,7 @@
 
 use warpfold_ir::{Access, CopyOp, Op, Space, Type};
 
+use super::elementwise::is_gpu;
 use super::swizzle::{CHUNK, Swizzled};
 use super::window::Window;
 use crate::control::{if_else, when};
@@ -29,7 +30,22 @@ pub fn wait_for_copies(unfinished: u8) {
 pub(super) fn start<I: ViewIndex>(to: Swizzled, from: Window<I>, threads: u32) {
     let (lanes, across) = (CHUNK / from.ty.bytes(), to.line_bytes / CHUNK);
     let (thread, chunks) = (thread_idx().x, to.lines * across);
-    let in_chunks = || {
+    let copy_chunk = |target, position: [Val<u32>; 2], is_needed| {
+        let is_present = from.contains(position);
+        let offset = from.offset(position).cast::<u64>() * u64::from(from.ty.bytes());
+        let operands = [target, from.start, offset.leaf(), is_present.leaf()];
+        when(is_needed, || effect(Op::Copy(CopyOp::Start(CHUNK)), &operands));
+    };
+    // The CPU wants short code, and a GPU wants each address worked out once.
+    let rolled = || {
+        range(0, chunks.div_ceil(threads)).unroll(1).for_each(|turn| {
+            let number = turn * threads + thread;
+            let (line, chunk) = (number / across, number % across);
+            let is_needed = val(chunks.is_multiple_of(threads)) | number.lt(chunks);
+            copy_chunk(to.address(line, chunk * CHUNK), [line, chunk * lanes], is_needed);
+        });
+    };
+    let unrolled = || {
         // A thread's chunks are at one place in their lines after each of this many turns.
         let period = (1..=across).find(|turns| (turns * threads).is_multiple_of(across)).unwrap_or(1);
         for first in (0..chunks.min(period * threads)).step_by(threads as usize) {
@@ -38,15 +54,11 @@ pub(super) fn start<I: ViewIndex>(to: Swizzled, from: Window<I>, threads: u32) {
             for done in (first..chunks).step_by((period * threads) as usize) {
                 let lines = (done - first) / across;
                 let (target, position) = (cursor.at(lines, 0), [line + lines, chunk * lanes]);
-                let is_present = from.contains(position);
-                let offset = from.offset(position).cast::<u64>() * u64::from(from.ty.bytes());
-                let is_needed = if done + threads <= chunks { val(true) } else { thread.lt(chunks - done) };
-                when(is_needed, || {
-                    effect(
-                        Op::Copy(CopyOp::Start(CHUNK)),
-                        &[target, from.start, offset.leaf(), is_present.leaf()],
-                    )
-                });
+                copy_chunk(
+                    target,
+                    position,
+                    if done + threads <= chunks { val(true) } else { thread.lt(chunks - done) },
+                );
             }
         }
     };
@@ -65,5 +77,5 @@ pub(super) fn start<I: ViewIndex>(to: Swizzled, from: Window<I>, threads: u32) {
         });
     };
     let is_buffer = Val::<bool>::compute(Op::IsIn(Space::Global), &[from.start]);
-    if_else(is_buffer & from.has_vectors(lanes), in_chunks, in_elements);
+    if_else(is_buffer & from.has_vectors(lanes), || if_else(is_gpu(), unrolled, rolled), in_elements);
 }

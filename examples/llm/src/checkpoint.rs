@@ -1,6 +1,6 @@
 //! The tensors in a folder of safetensors. They are read one at a time, so the host never holds a second copy of the model.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -39,7 +39,11 @@ pub fn shards(folder: &Path) -> Result<Vec<String>> {
     }
     let read = || anyhow::Ok(serde_json::from_str::<Index>(&crate::read_text(&folder.join(INDEX))?)?);
     let index = read().with_context(|| format!("cannot use {}", folder.join(INDEX).display()))?;
-    Ok(std::collections::BTreeSet::from_iter(index.weight_map.into_values()).into_iter().collect())
+    let names = BTreeSet::from_iter(index.weight_map.into_values());
+    match names.iter().find(|name| Path::new(name).file_name() != Some(name.as_ref())) {
+        Some(name) => bail!("{INDEX} names `{name}`, which is not a file of its own folder"),
+        None => Ok(names.into_iter().collect()),
+    }
 }
 
 pub struct Checkpoint {

@@ -11,7 +11,8 @@ use crate::checkpoint::Weight;
 /// The threads of most blocks.
 pub const THREADS: u32 = 128;
 /// The tokens and outputs of one block of [`linear_tiles`].
-pub const TILE: u32 = 64;
+pub const TOKENS: u32 = 64;
+pub const OUTPUTS: u32 = 128;
 
 /// Looks up each token's row of `table`. It has a block for each token.
 #[kernel(block_size = THREADS)]
@@ -54,21 +55,34 @@ pub fn linear_row<W: Weight>(out: SliceMut<f32>, x: Slice<f32>, weights: View<W,
     }
 }
 
-/// The same for many tokens, on tensor cores. It has a block for each tile of `out`.
-#[kernel]
-pub fn linear_tiles<W: Weight>(out: ViewMut<f32, 2>, x: View<f32, 2>, weights: View<W, 2>, adds: Val<bool>) {
-    let (warps, row, column) = (Warps::<4>, TILE * block_idx().x, TILE * block_idx().y);
-    let mut sum = warps.zeros::<f32, TILE, TILE>();
-    if adds {
-        sum = warps.load(out.into(), [row, column]);
+/// Tensor cores take 16-bit factors. So this rounds `x` to `W`, and keeps what that has lost as a second `W`.
+#[kernel(block_size = THREADS)]
+pub fn split<W: Weight>(rounded: SliceMut<W>, rest: SliceMut<W>, x: Slice<f32>) {
+    let i = global_index();
+    if i < x.len() {
+        rounded[i] = x[i] as W;
+        rest[i] = (x[i] - rounded[i] as f32) as W;
     }
-    for (x, weights) in
-        warps.pipeline((x.tiles_across::<TILE, 32>(row), weights.tiles_across::<TILE, 32>(column)))
+}
+
+/// [`linear_row`] for many tokens, on tensor cores, from the two parts that [`split`] gives. It has a block for each
+/// tile of `out`.
+#[kernel]
+pub fn linear_tiles<W: Weight>(
+    out: ViewMut<f32, 2>,
+    x: [View<W, 2>; 2],
+    weights: View<W, 2>,
+    adds: Val<bool>,
+) {
+    let (warps, row, column) = (Warps::<2, 2>, TOKENS * block_idx().x, OUTPUTS * block_idx().y);
+    let mut sum = warps.zeros::<f32, TOKENS, OUTPUTS>();
+    if adds {
+        sum = warps.load(*out, [row, column]);
+    }
+    let [rounded, rest] = x.map(|part| part.tiles_across::<TOKENS, 32>(row));
+    for (rounded, rest, weights) in
+        warps.pipeline((rounded, rest, weights.tiles_across::<OUTPUTS, 32>(column)))
     {
-        // Tensor cores take 16-bit factors. A second product makes up for what rounding takes from `x`.
-        let x = warps.read(x);
-        let rounded = x.cast::<W>();
-        let rest = (x - rounded.cast::<f32>()).cast::<W>();
         sum = sum.add_product(rounded, weights.transpose()).add_product(rest, weights.transpose());
     }
     sum.store(out, [row, column]);

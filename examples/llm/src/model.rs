@@ -8,7 +8,7 @@ use warpfold::{Arg, Capture, Error, Executor, Graph, Signature, algorithms};
 
 use crate::checkpoint::Weight;
 use crate::config::Config;
-use crate::kernels::{self, CacheArg, THREADS, TILE};
+use crate::kernels::{self, CacheArg, OUTPUTS, THREADS, TOKENS};
 use crate::weights::Weights;
 
 pub struct Model<W: Weight> {
@@ -210,13 +210,11 @@ fn linear<W: Weight>(
     if rows == 1 {
         return run(on, kernels::linear_row, Grid::covering(32 * outputs), (out, x, weights, adds));
     }
-    let grid = Grid::new((rows.div_ceil(TILE as usize), outputs.div_ceil(TILE as usize)), THREADS);
-    run(
-        on,
-        kernels::linear_tiles,
-        grid,
-        (matrix(out, [rows, outputs]), matrix(x, [rows, inputs]), weights, adds),
-    )
+    let (mut rounded, mut rest) = (on.scratch::<W>(x.len())?, on.scratch(x.len())?);
+    run(on, kernels::split, Grid::covering(x.len()), (&mut rounded, &mut rest, x))?;
+    let grid = Grid::new((rows.div_ceil(TOKENS as usize), outputs.div_ceil(OUTPUTS as usize)), THREADS);
+    let x = [&rounded, &rest].map(|part| matrix(part, [rows, inputs]));
+    run(on, kernels::linear_tiles, grid, (matrix(out, [rows, outputs]), x, weights, adds))
 }
 
 /// Launches a kernel, which each call of this in the source compiles once.

@@ -114,7 +114,8 @@ pub unsafe fn relink_cpu(
 
 /// LLVM's names for the host's triple, its processor and the features of that which are used.
 pub fn cpu_target() -> Result<[String; 3], LowerError> {
-    // LLVM 22.1.2 selects wrong AVX-512 code for `select(c, x & constant | y, x)`.
+    // LLVM 22.1.2 selects wrong AVX-512 code for `select(c, x & constant | y, x)`. The list still says what the host
+    // has, for the matrix routines.
     let without = if cfg!(target_arch = "x86_64") { ",-avx512f" } else { "" };
     let (processor, features) = (llvm::host_processor()?, TargetMachine::get_host_cpu_features());
     Ok([jit::triple().as_str().to_string_lossy().into(), processor, features.to_string() + without])

@@ -43,7 +43,7 @@ impl Tiny {
             ];
             shapes.extend(parts.map(|(name, shape)| (format!("model.layers.{layer}.{name}"), shape)));
         }
-        let mut random = fastrand::Rng::with_seed(20);
+        let mut random = fastrand::Rng::with_seed(21);
         let tensors = shapes.into_iter().map(|(name, shape)| {
             // Every type holds these exactly.
             let middle = if shape.len() == 1 { 1.0 } else { 0.0 };

@@ -8,10 +8,11 @@ use inkwell::values::InstructionOpcode as Opcode;
 use warpfold_ir::{Factor, MatrixLoad, MatrixOp, Product, Type};
 
 use crate::cpu::abi::{Rows, WARP};
+use crate::cpu::host::Host;
 use crate::llvm::{Builder, Ty, Val};
 use crate::scalar::Arithmetic;
 
-/// Two vectors of sums of this size stay in registers, and leave room for the factors.
+/// Two vectors of sums of this size stay in registers, and leave room for the factors. With AVX-512, eight do.
 const BLOCK_BYTES: u32 = 128;
 
 pub(in crate::cpu) fn symbol(number: usize) -> String {
@@ -19,16 +20,30 @@ pub(in crate::cpu) fn symbol(number: usize) -> String {
 }
 
 /// Defines the routine, and returns the bytes of the table that it needs.
-pub(super) fn define(math: Arithmetic<'_, '_>, number: usize, (op, count): (MatrixOp, usize)) -> usize {
+pub(super) fn define(
+    math: Arithmetic<'_, '_>,
+    host: Host,
+    number: usize,
+    (op, count): (MatrixOp, usize),
+) -> usize {
     let (b, [operands, results]) = (math.b, Rows::of(op, count));
     let routine = b.declared(&symbol(number), &[b.ptr_ty(0).const_zero()], &[]);
+    // Widening an 8-bit float takes a select, for which LLVM's AVX-512 code can be wrong. Nothing else here has one.
+    let has_select = matches!(op, MatrixOp::MultiplyAdd(Product { factor: Factor::Fp8(_), .. }));
+    let wide_features = host.wide_features().filter(|_| !has_select);
+    if let Some(features) = wide_features {
+        b.set_option(routine, "target-features", features);
+        b.set_option(routine, "prefer-vector-width", "512");
+    }
     b.begin(routine);
     let table = routine.get_params()[0];
     let (first_result, end) = (operands.bytes(WARP), operands.bytes(WARP) + results.bytes(WARP));
     let places =
         Places { operands: table, results: b.offset(table, first_result), scratch: b.offset(table, end) };
     let scratch_bytes = match op {
-        MatrixOp::MultiplyAdd(product) => Multiplier { math, product, places }.emit(),
+        MatrixOp::MultiplyAdd(product) => {
+            Multiplier { math, product, places, is_wide: wide_features.is_some() }.emit()
+        }
         MatrixOp::Load(load) => {
             repeat(b, operands.count as u32, |operand| load_matrices(b, load, places, operand));
             0
@@ -71,6 +86,18 @@ struct Multiplier<'a, 'c> {
     math: Arithmetic<'a, 'c>,
     product: Product,
     places: Places<'c>,
+    /// Whether it has AVX-512's registers.
+    is_wide: bool,
+}
+
+/// Eight rows of a fragment's sums, which are two registers.
+#[derive(Clone, Copy)]
+struct Pair<'c> {
+    /// Its place among all pairs.
+    number: Val<'c>,
+    /// Where its factors have been spread.
+    left: Val<'c>,
+    right: Val<'c>,
 }
 
 impl<'c> Multiplier<'_, 'c> {
@@ -102,12 +129,23 @@ impl<'c> Multiplier<'_, 'c> {
                 let to = b.element(lefts, step, factor.depth() * 2 * WARP * size);
                 self.spread(from, 2, to, WARP, |t| (0..WARP).map(|lane| lane & !3 | t).collect());
             });
-            repeat(b, 2 * u32::from(columns), |half| {
-                let pair = b.add(b.mul(row, 2 * u64::from(columns)), half);
-                let left = b.element(lefts, b.and(half, 1), WARP * size);
-                let right = b.element(rights, b.lshr(half, 1), right_bytes);
+            let (pairs, at_once) =
+                (2 * u32::from(columns), if self.is_wide { 4 >> (columns % 2) } else { 1 });
+            repeat(b, pairs / at_once, |block| {
+                let pair = |n: u32| {
+                    let half = b.add(b.mul(block, u64::from(at_once)), u64::from(n));
+                    Pair {
+                        number: b.add(b.mul(row, u64::from(pairs)), half),
+                        left: b.element(
+                            lefts,
+                            if at_once > 1 { b.int(64, (n % 2).into()) } else { b.and(half, 1) },
+                            WARP * size,
+                        ),
+                        right: b.element(rights, b.lshr(b.sub(half, u64::from(n % 2)), 1), right_bytes),
+                    }
+                };
                 for first in (0..WARP * size).step_by(BLOCK_BYTES as usize) {
-                    self.add_products(pair, first, [b.offset(left, first as usize), right], length);
+                    self.add_products(&Vec::from_iter((0..at_once).map(pair)), first, length);
                 }
             });
         });
@@ -148,33 +186,35 @@ impl<'c> Multiplier<'_, 'c> {
         }
     }
 
-    /// Computes the two registers of 8 rows of a fragment's sums, which are this `pair` of all, for the block of
-    /// lanes that is `first` bytes into each.
-    fn add_products(&self, pair: Val<'c>, first: u32, [left, right]: [Val<'c>; 2], length: u32) {
+    /// Computes some pairs of sums, for the block of lanes that is `first` bytes into each register.
+    fn add_products(&self, pairs: &[Pair<'c>], first: u32, length: u32) {
         let (b, sum) = (self.math.b, self.product.factor.sum());
         let (lanes, size) = (BLOCK_BYTES / sum.bytes(), sum.bytes());
-        let ty = b.vector_ty(self.math.ty(sum), lanes);
-        let register = |rows, n: u32| {
-            b.offset(b.element(rows, pair, 2 * WARP * size), (n * WARP * size + first) as usize)
+        let (ty, short) = (b.vector_ty(self.math.ty(sum), lanes), b.vector_ty(self.math.ty(sum), 4));
+        let registers = || pairs.iter().flat_map(|&pair| [(pair, 0), (pair, 1)]);
+        let place = |rows, (pair, n): (Pair<'c>, u32)| {
+            b.offset(b.element(rows, pair.number, 2 * WARP * size), (n * WARP * size + first) as usize)
         };
-        let [even, odd] = [0, 1].map(|n| b.load(ty, register(self.places.operands, n), 4));
-        let (head, current) = b.begin_loop(&[b.int(64, 0), even, odd]);
-        let (k, short) = (current[0], b.vector_ty(self.math.ty(sum), 4));
-        let x = b.load(ty, b.element(left, k, 2 * WARP * size), 4);
-        let next = [0, 1].map(|n: u32| {
-            let y = b.load(short, b.offset(b.element(right, k, 8 * size), (4 * n * size) as usize), 4);
-            let (y, so_far) = (b.shuffle([y; 2], (0..lanes).map(|lane| lane % 4)), current[1 + n as usize]);
+        let before = registers().map(|register| b.load(ty, place(self.places.operands, register), 4));
+        let (head, current) = b.begin_loop(&Vec::from_iter([b.int(64, 0)].into_iter().chain(before)));
+        let k = current[0];
+        let mut next = vec![b.add(k, 1)];
+        next.extend(registers().zip(&current[1..]).map(|((pair, n), &so_far)| {
+            let x = b.load(ty, b.offset(b.element(pair.left, k, 2 * WARP * size), first as usize), 4);
+            let y = b.load(short, b.offset(b.element(pair.right, k, 8 * size), (4 * n * size) as usize), 4);
+            let y = b.shuffle([y; 2], (0..lanes).map(|lane| lane % 4));
             if sum.is_int() {
                 b.add(so_far, b.mul(x, y))
             } else {
                 // The other products are exact, so it makes no difference whether the host fuses them.
                 b.math(if sum == Type::F64 { "fma" } else { "fmuladd" }, &[x, y, so_far])
             }
-        });
-        let after = b.add(k, 1);
-        let latch = b.repeat_if(b.icmp(NE, after, u64::from(length)), &head, &[after, next[0], next[1]]);
+        }));
+        let latch = b.repeat_if(b.icmp(NE, next[0], u64::from(length)), &head, &next);
         b.hint_loop(latch, "unroll.count", Some(b.int(32, 4)));
-        (0..).zip(next).for_each(|(n, sums)| _ = b.store(register(self.places.results, n), sums, 4));
+        for (register, &sums) in registers().zip(&next[1..]) {
+            b.store(place(self.places.results, register), sums, 4);
+        }
     }
 
     fn lanes_of(&self, ty: Type) -> Ty<'c> {

@@ -78,7 +78,7 @@ pub(super) fn define<'a, 'c>(
         let lanes = [plans.width, STRIP].map(|width| Lanes::new(program.unit.b, width));
         Emitter::new(&program, &mut manifest, &lanes, frame, is_entry).run(splitter)?;
     }
-    let define = |(number, &op)| fragments::define(program.unit.arithmetic(), number, op);
+    let define = |(number, &op)| fragments::define(program.unit.arithmetic(), host, number, op);
     manifest.fragment_bytes = manifest.matrix_ops.iter().enumerate().map(define).max().unwrap_or(0);
     Ok((program.unit, manifest))
 }

@@ -48,7 +48,14 @@ impl<'c> Emitter<'_, 'c> {
         let (b, CopyOp::Start(bytes)) = (self.b, op) else { return };
         let ty = b.vector_ty(b.int_ty(32), bytes / 4);
         self.values.each_lane(self.mask, self.function.args(inst), |args| {
-            let load = || Some(b.freeze(b.load(ty, b.element(args[1], args[2], 1), 4)));
+            let load = || {
+                let from = b.element(args[1], args[2], 1);
+                // A pipeline along rows wants the next cache line in its next turn. The rows are too many for the
+                // processor to see that.
+                let hints = [0, 2, 1].map(|hint| b.int(32, hint));
+                b.intrinsic("llvm.prefetch.p0", &[&[b.offset(from, 64)][..], &hints].concat(), &[]);
+                Some(b.freeze(b.load(ty, from, 4)))
+            };
             let words = self.lanes.either([Some(args[3])], load, || Some(ty.const_zero()));
             b.store(args[0], words.expect("each way gives the words"), 4);
             None
