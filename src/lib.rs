@@ -30,6 +30,11 @@ pub use warpfold_runtime::{Executor, Fingerprint, size_on_device};
 
 pub mod algorithms;
 
+#[cfg(feature = "glam-0_34")]
+pub use warpfold_dsl::foreign::glam as glam_0_34;
+#[cfg(feature = "num-complex-0_4")]
+pub use warpfold_dsl::foreign::num_complex as num_complex_0_4;
+
 #[doc(inline)]
 pub use self::prelude::*;
 
@@ -74,7 +79,7 @@ pub mod __private {
     pub use warpfold_runtime::internal::Args;
 }
 
-/// Compiles and runs the code in the manual.
+/// Compiles and runs the code in the manual, but for the page that `tests/integrations` has.
 #[cfg(doctest)]
 mod manual {
     #[doc = include_str!("../README.md")]
@@ -91,8 +96,6 @@ mod manual {
     mod language {}
     #[doc = include_str!("../docs/memory.md")]
     mod memory {}
-    #[doc = include_str!("../docs/arrays.md")]
-    mod arrays {}
     #[doc = include_str!("../docs/attributes.md")]
     mod attributes {}
     #[doc = include_str!("../docs/threads.md")]

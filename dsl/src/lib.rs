@@ -16,7 +16,8 @@
 //! 8. `threads`, `math`, `debug`, `inline_ptx`: the library that is written in the layers before it.
 //! 9. `random`, `tile`: random numbers, which use `math`, and tiles, which use `threads`.
 //! 10. `syntax`: what `#[kernel]` and `#[device]` expand to, with patterns and iterators.
-//! 11. `link`: turns tapes into an IR module.
+//! 11. `foreign`: other crates' types, each under a feature.
+//! 12. `link`: turns tapes into an IR module.
 
 #![warn(missing_debug_implementations)]
 
@@ -28,6 +29,8 @@ mod types;
 
 mod control;
 mod debug;
+#[cfg(any(feature = "glam-0_34", feature = "num-complex-0_4"))]
+pub mod foreign;
 mod functions;
 mod inline_ptx;
 mod link;

@@ -11,7 +11,7 @@
 //! | `inspect` | What a compile made: checks, resources, budgets and the report |
 //! | `backend` | The GPU, the CPU and the checker: raw memory and launches |
 //! | `device` | The typed API: devices, buffers, streams, events, graphs and launches |
-//! | `tune`, `interop` | Users of that API: the tuner, and cudarc's types |
+//! | `tune`, `interop`, `ndarray` | Users of that API: the tuner, cudarc's types and ndarray's |
 
 mod backend;
 mod compile;
@@ -20,6 +20,8 @@ mod environment;
 mod error;
 mod inspect;
 mod interop;
+#[cfg(feature = "ndarray-0_17")]
+mod ndarray;
 mod sync;
 mod tune;
 

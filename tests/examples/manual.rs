@@ -8,7 +8,9 @@ use crate::{cargo, root};
 fn no_rust_in_the_manual_escapes_the_compiler() {
     // A pack has neither Cargo nor the manual.
     let Some(_) = cargo("compiling the manual") else { return };
-    let doctests = fs::read_to_string(root().join("src/lib.rs")).unwrap();
+    let doctests = ["src/lib.rs", "tests/integrations/manual.rs"]
+        .map(|file| fs::read_to_string(root().join(file)).unwrap())
+        .concat();
     let mut pages = 0;
     for page in fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap()) {
         let name = page.file_name().into_string().unwrap();

@@ -9,20 +9,22 @@ mod cells;
 mod construct;
 mod convert;
 mod flow;
+#[cfg(any(feature = "glam-0_34", feature = "num-complex-0_4"))]
+pub(crate) mod foreign;
 mod guard;
 pub(crate) mod iter;
-mod literals;
-mod load;
+pub(crate) mod literals;
+pub(crate) mod load;
 mod loops;
 mod matching;
 mod measure;
 mod numbers;
 mod operators;
-mod place;
+pub(crate) mod place;
 mod probe;
-mod store;
+pub(crate) mod store;
 mod variable;
-mod vectors;
+pub(crate) mod vectors;
 
 pub use crate::functions::name_parameters;
 pub use call::Call;

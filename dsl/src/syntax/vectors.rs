@@ -4,13 +4,13 @@ use std::ops::{Add, Div, Mul, Rem, Sub};
 
 use super::convert::Lift;
 use super::load::Load;
-use super::probe::{First, Fourth, Second, Third};
+use super::probe::{First, Second, Sixth, Third};
 use super::store::{Descend, Store};
 use crate::ops::{Vec2, Vec3, Vec4, VectorOperand};
 use crate::types::{DeviceType, Integer, Val};
 
 // `for_mul` and its kin: the operands of an operator, as vectors if it doesn't apply to them as they are. The first
-// rank asks only what the operator will, so it settles no type that is still open.
+// rank asks only what the operator will, so it settles no type that is still open. The fourth and fifth are in `foreign`.
 macro_rules! operators {
     ($($method:ident $operator:ident,)*) => {
         $(impl<A: $operator<B>, B> First<(A, B)> {
@@ -33,7 +33,7 @@ macro_rules! operators {
             }
         )*}
 
-        impl<A, B> Fourth<(A, B)> {$(
+        impl<A, B> Sixth<(A, B)> {$(
             pub fn $method(&self) -> (A, B) {
                 self.take()
             }
@@ -42,39 +42,48 @@ macro_rules! operators {
 }
 operators!(for_add Add, for_sub Sub, for_mul Mul, for_div Div, for_rem Rem,);
 
-macro_rules! lanes {
-    ($($name:ident)*) => {$(
-        impl<T: DeviceType, I: Integer> Load<Val<I>> for Val<$name<T>> {
-            type Item = Val<T>;
+/// `[generics] Vector, Lane` lets a `Val` of the vector be indexed, by way of its `get` and `with`. The caller imports the traits.
+macro_rules! indexed_by_lane {
+    ([$($generics:tt)*] $vector:ty, $lane:ty) => {
+        impl<I: Integer, $($generics)*> Load<Val<I>> for Val<$vector> {
+            type Item = Val<$lane>;
 
-            fn load_at(&self, index: Val<I>) -> Val<T> {
+            fn load_at(&self, index: Val<I>) -> Val<$lane> {
                 self.get(index)
             }
         }
+
+        impl<$($generics)*> Store<usize> for Val<$vector> {
+            type Item = Val<$lane>;
+
+            fn modify_at(&mut self, index: usize, change: impl FnOnce(&mut Val<$lane>)) {
+                change(&mut self[index]);
+            }
+        }
+
+        impl<I: Integer, $($generics)*> Store<Val<I>> for Val<$vector> {
+            type Item = Val<$lane>;
+
+            fn modify_at(&mut self, index: Val<I>, change: impl FnOnce(&mut Val<$lane>)) {
+                let mut lane = self.get(index);
+                change(&mut lane);
+                *self = self.with(index, lane);
+            }
+        }
+    };
+}
+#[cfg(feature = "glam-0_34")]
+pub(crate) use indexed_by_lane;
+
+macro_rules! lanes {
+    ($($name:ident)*) => {$(
+        indexed_by_lane!([T: DeviceType] $name<T>, T);
 
         impl<T: DeviceType, I: Integer> Load<Val<I>> for $name<Val<T>> {
             type Item = Val<T>;
 
             fn load_at(&self, index: Val<I>) -> Val<T> {
                 self.get(index)
-            }
-        }
-
-        impl<T: DeviceType> Store<usize> for Val<$name<T>> {
-            type Item = Val<T>;
-
-            fn modify_at(&mut self, index: usize, change: impl FnOnce(&mut Val<T>)) {
-                change(&mut self[index]);
-            }
-        }
-
-        impl<T: DeviceType, I: Integer> Store<Val<I>> for Val<$name<T>> {
-            type Item = Val<T>;
-
-            fn modify_at(&mut self, index: Val<I>, change: impl FnOnce(&mut Val<T>)) {
-                let mut lane = self.get(index);
-                change(&mut lane);
-                *self = self.with(index, lane);
             }
         }
 

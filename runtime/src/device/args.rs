@@ -24,6 +24,8 @@ use crate::{Buffer, BufferView, BufferViewMut, Error, ErrorKind, Stream};
 /// | a tuple or array of parameters | a tuple or array of arguments |
 /// | `#[derive(Param)] struct Name` | `NameArg` |
 ///
+/// With the feature `ndarray-0_17`, an array or view of ndarray's passes for any slice or view.
+///
 /// The CPU works on the application's own memory in place, where its layout allows. Otherwise the launch copies it to the
 /// device and, for a `SliceMut` or `ViewMut`, waits and copies it back. A graph cannot hold such memory.
 ///

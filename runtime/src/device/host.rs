@@ -52,13 +52,15 @@ impl Args<'_> {
     /// `items` stays borrowed exclusively for as long as these arguments are used.
     pub(crate) unsafe fn pass_items_mut<T: DeviceType>(&mut self, items: &mut [T]) -> Result<(), Error> {
         let mut items = NonNull::from(items);
-        // SAFETY: the caller's promise, which also covers the copy back.
-        unsafe {
-            if self.pass_in_place(items, true) {
-                return Ok(());
-            }
-            self.pass_copy_mut(items.as_ref(), move |copy| copy.read_into(items.as_mut()))
+        // SAFETY: the caller's promise.
+        if unsafe { self.pass_in_place(items, true) } {
+            return Ok(());
         }
+        // SAFETY: the same.
+        let copy = self.pass_copy(unsafe { items.as_ref() }, true)?;
+        // SAFETY: the same, since only these arguments call it.
+        self.after_launch(move || BufferView::from(&copy).read_into(unsafe { items.as_mut() }));
+        Ok(())
     }
 
     /// Passes the memory itself, if the device can use that, and gives whether it can.
@@ -91,15 +93,9 @@ impl Args<'_> {
         fits
     }
 
-    /// Passes a copy of `items` for the kernel to write. If the launch succeeds, `copy_back` is given the result.
-    pub(crate) fn pass_copy_mut<T: DeviceType>(
-        &mut self,
-        items: &[T],
-        copy_back: impl FnOnce(BufferView<'_, T>) -> Result<(), Error> + 'static,
-    ) -> Result<(), Error> {
-        let copy = self.pass_copy(items, true)?;
-        self.loans.copies_back.push(Box::new(move || copy_back((&copy).into())));
-        Ok(())
+    /// Has `copy_back` called once the launch has ended, unless it fails.
+    pub(crate) fn after_launch(&mut self, copy_back: impl FnOnce() -> Result<(), Error> + 'static) {
+        self.loans.copies_back.push(Box::new(copy_back));
     }
 
     /// Passes a new buffer that holds `items`. The arguments keep its memory.

@@ -12,7 +12,7 @@ mod likeness;
 mod pinned;
 pub(crate) mod region;
 mod scratch;
-mod shaped;
+pub(crate) mod shaped;
 mod shared_memory;
 mod stream;
 pub(crate) mod view;

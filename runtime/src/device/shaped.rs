@@ -52,24 +52,31 @@ impl<B, const N: usize> Shaped<B, N, Strided> {
     }
 }
 
-impl<B, const N: usize, O> Shaped<B, N, O> {
-    /// `pass_slice` pushes the buffer's address and then its length.
-    fn pass_with<I: ViewIndex>(
-        self,
-        args: &mut Args<'_>,
-        pass_slice: impl FnOnce(B, &mut Args<'_>) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let Self { buffer, shape, strides, .. } = self;
-        pass_slice(buffer, args)?;
-        let len = u128::from(args.words[args.words.len() - 1]);
+/// All that a view has besides its slice.
+#[derive(Clone, Copy)]
+pub(crate) struct Extents<const N: usize> {
+    pub shape: [usize; N],
+    pub strides: Option<[usize; N]>,
+}
+
+impl<const N: usize> Extents<N> {
+    /// Passes them after the slice, whose length is the last word so far.
+    pub fn pass<I: ViewIndex>(self, args: &mut Args<'_>) -> Result<(), Error> {
+        self.check::<I>(args.words[args.words.len() - 1])?;
+        args.words.extend(self.numbers().map(|number| number as u64));
+        Ok(())
+    }
+
+    /// How many elements they span, if they fit a slice of `len` and the index type.
+    pub fn check<I: ViewIndex>(self, len: u64) -> Result<usize, Error> {
+        let Self { shape, strides } = self;
         let count = shape.iter().fold(1u128, |count, &length| count.saturating_mul(length as u128));
         let reach = |(&length, stride): (&usize, usize)| (length as u128 - 1) * stride as u128;
         let span = match strides {
             Some(strides) if count > 0 => shape.iter().zip(strides).map(reach).fold(1, u128::saturating_add),
             _ => count,
         };
-        let numbers = || shape.into_iter().chain(strides.into_iter().flatten());
-        let largest = numbers().map(|number| number as u128).fold(count.max(span), u128::max);
+        let largest = self.numbers().map(|number| number as u128).fold(count.max(span), u128::max);
         let refuse = |problem: String| {
             let strides = strides.map_or(String::new(), |strides| format!(" and strides {strides:?}"));
             Err(Error::new(
@@ -77,15 +84,18 @@ impl<B, const N: usize, O> Shaped<B, N, O> {
                 format!("a view with shape {shape:?}{strides} {problem}"),
             ))
         };
-        if span > len {
+        if span > len.into() {
             return refuse(format!("spans {span} elements, but its buffer has {len}"));
         }
         if largest > I::LIMIT as u128 {
             let index = std::any::type_name::<I>();
             return refuse(format!("counts up to {largest}, which does not fit its index type `{index}`"));
         }
-        args.words.extend(numbers().map(|number| number as u64));
-        Ok(())
+        Ok(span as usize)
+    }
+
+    fn numbers(self) -> impl Iterator<Item = usize> {
+        self.shape.into_iter().chain(self.strides.into_iter().flatten())
     }
 }
 
@@ -94,7 +104,8 @@ unsafe impl<T: DeviceType, B: Arg<Slice<T>>, const N: usize, O: Order, I: ViewIn
     for Shaped<B, N, O>
 {
     fn pass(self, args: &mut Args<'_>) -> Result<(), Error> {
-        self.pass_with::<I>(args, B::pass)
+        self.buffer.pass(args)?;
+        Extents { shape: self.shape, strides: self.strides }.pass::<I>(args)
     }
 }
 
@@ -103,6 +114,7 @@ unsafe impl<T: DeviceType, B: Arg<SliceMut<T>>, const N: usize, O: Order, I: Vie
     Arg<ViewMut<T, N, O, I>> for Shaped<B, N, O>
 {
     fn pass(self, args: &mut Args<'_>) -> Result<(), Error> {
-        self.pass_with::<I>(args, B::pass)
+        self.buffer.pass(args)?;
+        Extents { shape: self.shape, strides: self.strides }.pass::<I>(args)
     }
 }

@@ -90,10 +90,7 @@ impl<'a, T: DeviceType> BufferView<'a, T> {
 
     /// Copies the elements out, and waits as [`Buffer::to_vec`] does.
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
-        let mut items = Vec::new();
-        items
-            .try_reserve_exact(self.len)
-            .map_err(|_| host_error(self.len as u128 * size_of::<T>() as u128))?;
+        let mut items = room_for(self.len)?;
         items.resize(self.len, T::from_words(&mut || 0));
         self.fill(&mut items, Region::download)?;
         Ok(items)
@@ -218,6 +215,13 @@ pub(crate) fn device_bytes<T: DeviceType>(items: &[T]) -> Result<Cow<'_, [u8]>, 
     let mut bytes = staging(items.len() as u128 * u128::from(T::layout().size()))?;
     Layout::write_all(items, &mut bytes);
     Ok(bytes.into())
+}
+
+/// An empty vector that can hold `len` items.
+pub(crate) fn room_for<T>(len: usize) -> Result<Vec<T>, Error> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(len).map_err(|_| host_error(len as u128 * size_of::<T>() as u128))?;
+    Ok(items)
 }
 
 /// Room on the host for elements in the device's layout.
