@@ -1,6 +1,6 @@
 //! A Llama-family language model whose arithmetic is all safe warpfold kernels.
 //!
-//! Read `kernels.rs` first, and then `model.rs`. The rest reads the model's files.
+//! Read `kernels.rs`, `pass.rs` and `model.rs`, in that order. The rest reads the model's files.
 
 #![forbid(unsafe_code)]
 
@@ -9,6 +9,7 @@ mod config;
 pub mod hub;
 mod kernels;
 mod model;
+mod pass;
 mod weights;
 
 use std::path::Path;
@@ -35,9 +36,8 @@ enum Typed {
 impl Llama {
     pub fn load(device: &Device, config: &Config, folder: &Path) -> Result<Self> {
         fn load<W: Weight>(device: &Device, config: &Config, checkpoint: &Checkpoint) -> Result<Model<W>> {
-            let (weights, frequencies) =
-                (Weights::load(device, config, checkpoint)?, device.upload(&config.frequencies()?)?);
-            Ok(Model { device: device.clone(), config: config.clone(), weights, frequencies })
+            let weights = Weights::load(device, config, checkpoint)?;
+            Ok(Model { device: device.clone(), config: config.clone(), weights })
         }
         let checkpoint = Checkpoint::open(folder)?;
         let dtype = checkpoint.dtype(EMBEDDINGS)?;

@@ -15,6 +15,7 @@ pub struct Weights<W: Weight> {
     pub final_norm: Buffer<W>,
     /// It gives the logits. Without one, the embeddings do.
     pub head: Option<Buffer<W>>,
+    pub frequencies: Buffer<f32>,
 }
 
 /// Matrices that take the same input are stacked, so that one launch applies them all.
@@ -60,9 +61,11 @@ impl<W: Weight> Weights<W> {
             layers: (0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?,
             final_norm: one("model.norm.weight", &[width])?,
             head: (!config.tie_word_embeddings).then(|| table("lm_head.weight")).transpose()?,
+            frequencies: device.upload(&config.frequencies()?)?,
         })
     }
 
+    /// All but the frequencies.
     pub fn buffers(&self) -> Vec<&Buffer<W>> {
         let layers = self.layers.iter().flat_map(|it| {
             [&it.attention_norm, &it.query_key_value, &it.output, &it.mlp_norm, &it.gate_up, &it.down]
