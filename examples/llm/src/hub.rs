@@ -20,7 +20,7 @@ pub fn locate(model: &Path) -> Result<PathBuf> {
         .filter(|&(owner, name)| is_word(owner) && is_word(name));
     let (owner, name) = name.with_context(|| format!("there is no folder {shown}"))?;
     download(owner, name)
-        .with_context(|| format!("there is no folder {shown}, and no such model could be downloaded"))
+        .with_context(|| format!("there is no folder {shown}, and the hub has no usable model of that name"))
 }
 
 #[cfg(feature = "hub")]
