@@ -24,8 +24,8 @@ pub use warpfold_lower::{Arch, ArchError};
 pub use warpfold_runtime::{Arg, Compiled, CompiledProgram, DeviceKind, Dumps, Error, ErrorKind, Ptx};
 pub use warpfold_runtime::{Basis, Budget, Candidate, Ranking, ResourceSource, Resources, Trial, Tuner};
 pub use warpfold_runtime::{BufferView, BufferViewMut, Buffers, Capture, Event, Graph, Pinned, Stream};
+pub use warpfold_runtime::{Captured, CudaMut, CudaRef, cudarc, write_report};
 pub use warpfold_runtime::{CheckFate, CheckKind, CheckRemark, Checks};
-pub use warpfold_runtime::{CudaMut, CudaRef, cudarc, write_report};
 pub use warpfold_runtime::{Executor, Fingerprint, size_on_device};
 
 pub mod algorithms;

@@ -205,12 +205,24 @@ foreign_args! {
 /// The stream of a launch, if it can take a slice of `T` that was made on `owner`.
 fn foreign_stream<'a, T: DeviceType>(args: &Args<'a>, owner: &CudaStream) -> Result<&'a CudaStream, Error> {
     expect_plain::<T>("memory that is shared with cudarc")?;
-    if args.capturing {
+    if args.capturing && !args.joining {
         let message = "a graph cannot hold cudarc's memory";
         let help = "use a `Buffer`, and `Stream::lend` it to cudarc";
         return Err(Error::new(ErrorKind::Unsupported, message).help(help));
     }
     let stream = args.stream.cuda()?;
+    // cudarc would wait for the slice's events, which breaks a capture.
+    if stream.context().is_managing_stream_synchronization() {
+        if args.joining {
+            let message = "a graph cannot hold cudarc's memory while cudarc tracks its uses with events";
+            let help = "call `CudaContext::disable_event_tracking` first";
+            return Err(Error::new(ErrorKind::InvalidInput, message).help(help));
+        }
+        args.stream
+            .queue()
+            .filter(|_| args.guards.is_empty())
+            .map_or(Ok(()), |queue| queue.expect_uncaptured())?;
+    }
     // cudarc orders a slice's uses only among the streams of one `CudaContext` value.
     if Arc::ptr_eq(stream.context(), owner.context()) {
         return Ok(stream);

@@ -28,8 +28,8 @@ mod tune;
 pub use compile::{Budget, Dumps, Fingerprint, Options};
 pub use cudarc;
 pub use device::{
-    Arg, Buffer, BufferView, BufferViewMut, Buffers, Capture, Compiled, CompiledProgram, Device, DeviceKind,
-    Event, Executor, Graph, Grid, Pinned, Shaped, SharedLen, Stream, size_on_device,
+    Arg, Buffer, BufferView, BufferViewMut, Buffers, Capture, Captured, Compiled, CompiledProgram, Device,
+    DeviceKind, Event, Executor, Graph, Grid, Pinned, Shaped, SharedLen, Stream, size_on_device,
 };
 pub use error::{Error, ErrorKind};
 pub use inspect::{CheckFate, CheckKind, CheckRemark, Checks};

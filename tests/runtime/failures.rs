@@ -108,6 +108,8 @@ fn assert_all_fail(driver: &Control, except: &[&str]) -> Result<(), Error> {
     let declared = source.lines().filter_map(|line| Some(line.strip_prefix("    cu")?.split_once('(')?.0));
     let mut expected =
         BTreeSet::from_iter(declared.map(|name| format!("cu{}", name.trim_end_matches("_v2"))));
+    // `app_graphs` makes these fail.
+    let except = [except, &["cuStreamIsCapturing", "cuThreadExchangeStreamCaptureMode"]].concat();
     expected.retain(|name| !except.contains(&&**name) && !name.starts_with("cuGetError"));
     assert_eq!(failed, expected);
     Ok(())

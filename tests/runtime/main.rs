@@ -4,6 +4,7 @@
 //! observed or to fail runs on the stand-in, in a process of its own.
 
 mod alignment;
+mod app_graphs;
 mod arguments;
 mod buffers;
 mod cache;

@@ -50,6 +50,8 @@ pub struct Args<'a> {
     pub(crate) stream: &'a Stream,
     /// Whether the launch goes into a graph, and so outlives the call.
     pub(crate) capturing: bool,
+    /// Whether that graph is the application's, which may hold cudarc's memory.
+    pub(crate) joining: bool,
     pub(crate) words: SmallVec<[u64; INLINE_WORDS]>,
     pub(crate) buffers: SmallVec<[PassedBuffer; INLINE_BUFFERS]>,
     /// One for each of cudarc's slices. Dropped after the launch, it tells cudarc of the use.
@@ -72,7 +74,17 @@ pub(crate) struct ForeignSlice {
 impl<'a> Args<'a> {
     pub(crate) fn new(stream: &'a Stream, capturing: bool) -> Self {
         let (words, buffers, guards, loans) = Default::default();
-        Self { stream, capturing, words, buffers, guards, dynamic_shared: 0, foreign: None, loans }
+        Self {
+            stream,
+            capturing,
+            joining: false,
+            words,
+            buffers,
+            guards,
+            dynamic_shared: 0,
+            foreign: None,
+            loans,
+        }
     }
 
     /// How many slices of any kind there are so far.

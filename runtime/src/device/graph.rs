@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, TryLockError};
 use warpfold_dsl::{DeviceType, Signature, for_each_arity};
 use warpfold_ir::Geometry;
 
-use crate::backend::{PassedBuffer, gpu};
+use crate::backend::{Memory, PassedBuffer, gpu};
 use crate::device::args::Args;
 use crate::device::compiled::{Launchable, Version, Words};
 use crate::device::scratch::Pool;
@@ -46,23 +46,39 @@ pub struct Graph {
     on_gpu: Option<gpu::Graph>,
 }
 
-/// Collects the launches of a [`Graph`]; see [`Stream::capture`].
+/// Collects the launches of a graph; see [`Stream::capture`] and [`Stream::join_capture`].
 pub struct Capture {
     pub(super) stream: Stream,
     pub(super) pool: Pool,
     steps: Mutex<Vec<Step>>,
+    /// Whether the graph is the application's, whose replays it answers for.
+    joins: bool,
     /// It promises no more about unwinding than its graph does.
     graph: PhantomData<Graph>,
 }
 
-struct Step {
+pub(super) struct Step {
     kernel: Launchable,
     version: Arc<Version>,
     /// All that the version takes.
     words: Vec<u64>,
-    buffers: Vec<PassedBuffer>,
+    pub buffers: Vec<PassedBuffer>,
     geometry: Geometry,
     at: &'static Location<'static>,
+}
+
+impl Step {
+    pub fn on_gpu(&self) -> Option<(&Arc<gpu::Kernel>, &[u64], &Geometry)> {
+        Some((self.version.on_gpu()?, &self.words, &self.geometry))
+    }
+}
+
+/// What a [`Capture`] has collected.
+pub(super) struct Collected {
+    pub stream: Stream,
+    pub steps: Vec<Step>,
+    /// The scratch memory.
+    owned: Vec<Arc<Memory>>,
 }
 
 impl Capture {
@@ -86,6 +102,7 @@ impl Capture {
         args: impl Arg<S::Params>,
     ) -> Result<(), Error> {
         let (kernel, mut passed, at) = (&kernel.kernel, Args::new(&self.stream, true), Location::caller());
+        passed.joining = self.joins;
         let geometry = args.pass(&mut passed).and_then(|()| kernel.check(grid, &passed));
         if let Some(geometry) = geometry.map_err(|error| kernel.blame(error, at))? {
             let mut words = Words::new();
@@ -101,20 +118,24 @@ impl Capture {
         }
         Ok(())
     }
-}
 
-impl Graph {
-    pub(crate) fn capture(
+    pub(super) fn collect(
         stream: &Stream,
+        joins: bool,
         record: impl FnOnce(&mut Capture) -> Result<(), Error>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Collected, Error> {
         let mut capture = Capture {
             stream: stream.clone(),
             pool: Pool::default(),
             steps: Mutex::default(),
+            joins,
             graph: PhantomData,
         };
         record(&mut capture)?;
+        if capture.joins != joins {
+            let message = "its `Capture` was swapped with one for another kind of graph";
+            return Err(Error::new(ErrorKind::InvalidInput, message).during("make the graph"));
+        }
         // Not `stream`: the closure could have swapped in another capture.
         let Capture { stream, pool, steps, .. } = capture;
         let (steps, owned) = (std::mem::take(&mut *lock(&steps)), pool.release());
@@ -125,6 +146,16 @@ impl Graph {
                 .help("use `Device::zeros` for a buffer that you keep")
                 .during("make the graph"));
         }
+        Ok(Collected { stream, steps, owned })
+    }
+}
+
+impl Graph {
+    pub(crate) fn capture(
+        stream: &Stream,
+        record: impl FnOnce(&mut Capture) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        let Collected { stream, steps, owned } = Capture::collect(stream, false, record)?;
         let (mut needs, mut seen) = (Vec::new(), HashSet::new());
         for (index, step) in steps.iter().enumerate() {
             let used = step
@@ -136,8 +167,7 @@ impl Graph {
         let is_owned =
             |(need, _): &mut (PassedBuffer, usize)| owned.iter().any(|it| Arc::ptr_eq(it, &need.memory));
         let scratch = needs.extract_if(.., is_owned).map(|(need, _)| need).collect();
-        let launches =
-            steps.iter().filter_map(|step| Some((step.version.on_gpu()?, &step.words[..], &step.geometry)));
+        let launches = steps.iter().filter_map(Step::on_gpu);
         // SAFETY: each step was checked against its kernel and this stream.
         let on_gpu = stream
             .queue()

@@ -2,6 +2,7 @@
 
 pub(crate) mod args;
 mod buffer;
+mod captured;
 pub(crate) mod compiled;
 mod event;
 mod executor;
@@ -26,6 +27,7 @@ use warpfold_dsl::{DeviceType, Kernel, Program, Signature};
 
 pub use self::args::Arg;
 pub use self::buffer::{Buffer, size_on_device};
+pub use self::captured::Captured;
 use self::compiled::CachedKernels;
 pub use self::compiled::{Compiled, CompiledProgram};
 pub use self::event::Event;

@@ -8,6 +8,7 @@ use cudarc::driver::sys::CUdevice_attribute;
 use super::activity::Activity;
 use super::driver::{Driver, Failure, Handle};
 use super::pool::Pool;
+use super::storage::Storage;
 use crate::sync::lock;
 
 pub(super) struct Context {
@@ -20,6 +21,8 @@ pub(super) struct Context {
     /// The GPUs for which [`connect`](super::peer::connect) has run.
     pub peers: Mutex<Vec<i32>>,
     pub activity: Activity,
+    /// Memory that was dropped while the application captured one of its streams. A later wait frees it.
+    pub postponed: Mutex<Vec<Storage>>,
     /// The application's context. Without one, this holds a retain of the device's primary context.
     adopted: Option<Arc<CudaContext>>,
     /// A failure in a destructor, which the next wait returns.
@@ -58,9 +61,19 @@ impl Context {
         device: i32,
         adopted: Option<Arc<CudaContext>>,
     ) -> Result<Arc<Self>, Failure> {
-        let (peers, activity, deferred) = Default::default();
-        let mut context =
-            Self { driver, handle, ordinal, device, pool: None, peers, activity, adopted, deferred };
+        let (peers, activity, postponed, deferred) = Default::default();
+        let mut context = Self {
+            driver,
+            handle,
+            ordinal,
+            device,
+            pool: None,
+            peers,
+            activity,
+            postponed,
+            adopted,
+            deferred,
+        };
         if context.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0 {
             context.pool = Some(Pool::of_device(context.enter()?, device)?);
         }
@@ -95,6 +108,31 @@ impl Context {
 
     pub fn take_deferred(&self) -> Result<(), Failure> {
         lock(&self.deferred).take().map_or(Ok(()), Err)
+    }
+
+    /// Memory whose stream is still being captured is postponed again.
+    pub fn free_postponed(&self) {
+        let postponed = std::mem::take(&mut *lock(&self.postponed));
+        drop(postponed);
+    }
+
+    /// Runs `work` with this thread free to allocate, load and wait beside a capture, whatever that one's mode.
+    pub fn beside_captures<T>(&self, work: impl FnOnce() -> T) -> Result<T, Failure> {
+        const RELAXED: u32 = 2;
+        struct Restore<'a>(&'a Context, u32);
+        impl Drop for Restore<'_> {
+            fn drop(&mut self) {
+                // SAFETY: it checks its argument.
+                let mut restore = || unsafe { self.0.driver.cuThreadExchangeStreamCaptureMode(&mut self.1) };
+                let outcome = restore().inspect_err(|_| _ = restore());
+                self.0.defer(outcome);
+            }
+        }
+        let mut mode = RELAXED;
+        // SAFETY: it checks its argument.
+        unsafe { self.enter()?.cuThreadExchangeStreamCaptureMode(&mut mode) }?;
+        let _restore = Restore(self, mode);
+        Ok(work())
     }
 
     /// Gives something back, from a destructor.

@@ -21,6 +21,8 @@ pub(super) const OUT_OF_MEMORY: u32 = 2;
 pub(super) const NOT_READY: u32 = 600;
 pub(super) const STUB_LIBRARY: u32 = 34;
 const NO_DEVICE: u32 = 100;
+/// No code of the driver's: warpfold held the call back, because the application is capturing the stream.
+pub(super) const CAPTURING: u32 = u32::MAX;
 
 /// The driver's own name comes first. The toolkit has a stub called `libcuda.so`, which once loaded
 /// would answer to both.
@@ -146,6 +148,8 @@ driver! {
     );
 
     cuStreamBeginCapture_v2(stream: Handle, mode: sys::CUstreamCaptureMode);
+    cuStreamIsCapturing(stream: Handle, status: &mut u32);
+    cuThreadExchangeStreamCaptureMode(mode: &mut u32);
     cuStreamEndCapture(stream: Handle, graph: &mut Handle);
     cuGraphInstantiateWithFlags(executable: &mut Handle, graph: Handle, flags: u64);
     cuGraphLaunch(executable: Handle, stream: Handle);
@@ -206,6 +210,8 @@ fn no_gpu(why: &str) -> Error {
 }
 
 impl Failure {
+    pub const CAPTURING: Self = Self { function: "", code: CAPTURING };
+
     /// An error from one of cudarc's functions.
     pub fn of_cudarc(function: &'static str, error: cudarc::driver::DriverError) -> Self {
         Self { function, code: error.0 as u32 }
@@ -238,6 +244,11 @@ impl fmt::Display for Failure {
 #[doc(hidden)]
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
+        if failure.code == CAPTURING {
+            let message = "the application is capturing a stream that this needs";
+            let help = "end the capture first, or record launches into it with `Stream::join_capture`";
+            return Self::new(ErrorKind::InvalidInput, message).help(help);
+        }
         let error = Self::new(ErrorKind::Driver, failure);
         if failure.poisons() {
             let note = "after this error every call in the process's CUDA context fails";

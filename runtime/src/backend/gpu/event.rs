@@ -12,6 +12,7 @@ pub(crate) struct Event(Owned);
 
 impl Event {
     pub fn record(queue: &Queue) -> Result<Self, Error> {
+        queue.timeline.expect_uncaptured()?;
         let event = queue.timeline.context.new_event(true)?;
         // SAFETY: both handles are live and of the current context.
         unsafe { event.context.driver.cuEventRecord(event.handle, queue.timeline.stream) }?;
@@ -21,6 +22,7 @@ impl Event {
     /// Makes later work on `queue` wait for it.
     pub fn precede(&self, queue: &Queue) -> Result<(), Error> {
         let timeline = &queue.timeline;
+        timeline.expect_uncaptured()?;
         // SAFETY: both handles are live, and the driver keeps an event that is destroyed while awaited.
         Ok(unsafe { timeline.context.enter()?.cuStreamWaitEvent(timeline.stream, self.0.handle, 0) }?)
     }

@@ -10,6 +10,7 @@ mod driver;
 mod dump;
 mod event;
 mod graph;
+mod joined;
 mod module;
 mod peer;
 mod pool;
@@ -29,9 +30,10 @@ use cudarc::driver::{CudaContext, CudaStream};
 use warpfold_lower::{Arch, GpuModel};
 
 use self::context::Context;
-use self::driver::{Driver, Failure, OUT_OF_MEMORY, STUB_HELP, STUB_LIBRARY};
+use self::driver::{CAPTURING, Driver, Failure, OUT_OF_MEMORY, STUB_HELP, STUB_LIBRARY};
 pub(crate) use self::event::Event;
 pub(crate) use self::graph::Graph;
+pub(crate) use self::joined::Joined;
 pub(crate) use self::module::Kernel;
 pub(crate) use self::queue::Queue;
 pub(crate) use self::storage::{End, Storage};
@@ -117,7 +119,8 @@ impl Gpu {
     /// Zeroed memory.
     pub fn allocate(&self, bytes: usize, pinned: bool) -> Result<Storage, Error> {
         if !pinned {
-            return self.explain(bytes, Storage::on_device(&self.home, bytes));
+            let allocated = Storage::on_device(&self.home, bytes);
+            return self.explain(bytes, self.or_aside(allocated, |aside| Storage::zeroed(aside, bytes)));
         }
         Storage::pinned(&self.home.timeline, bytes).map_err(|failure| match failure.code {
             OUT_OF_MEMORY => {
@@ -128,7 +131,20 @@ impl Gpu {
     }
 
     pub fn upload(&self, bytes: &[u8]) -> Result<Storage, Error> {
-        self.explain(bytes.len(), Storage::holding(&self.home.timeline, bytes))
+        let make = |timeline: &Arc<Timeline>| Storage::holding(timeline, bytes);
+        self.explain(bytes.len(), self.or_aside(make(&self.home.timeline), make))
+    }
+
+    /// A capture of the device's own stream doesn't stand in the way of a new buffer.
+    fn or_aside(
+        &self,
+        allocated: Result<Storage, Failure>,
+        make: impl FnOnce(&Arc<Timeline>) -> Result<Storage, Failure>,
+    ) -> Result<Storage, Failure> {
+        match allocated {
+            Err(Failure { code: CAPTURING, .. }) => Storage::aside(&self.home.timeline, make),
+            other => other,
+        }
     }
 
     fn explain(&self, bytes: usize, allocated: Result<Storage, Failure>) -> Result<Storage, Error> {
@@ -149,6 +165,7 @@ impl Drop for Gpu {
         if self.home.may_have_printed() {
             _ = self.home.wait();
         }
+        self.context.free_postponed();
     }
 }
 

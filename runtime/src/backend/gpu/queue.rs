@@ -19,6 +19,8 @@ use crate::sync::lock;
 /// How many different kernels may be launched between two waits before their list has to grow.
 const PENDING_KERNELS: usize = 256;
 
+const PRINT_BYTES: usize = PRINT_WORDS * size_of::<u64>();
+
 pub(crate) struct Queue {
     pub(super) timeline: Arc<Timeline>,
     pub(super) report: Storage,
@@ -29,13 +31,31 @@ pub(crate) struct Queue {
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 struct State {
     /// The kernels launched since the last wait.
     pending: Vec<Arc<Kernel>>,
+    /// The kernels that the application's graphs may launch at any time, once for each graph.
+    replayable: Vec<Arc<Kernel>>,
     /// Made when a kernel that prints is first launched.
     printed: Option<Storage>,
+    /// Whether the report will name `printed` to the next launch.
+    is_printing: bool,
     /// Errors of dropped streams, which no wait has returned.
     inherited: VecDeque<Error>,
+}
+
+impl State {
+    fn note(&mut self, kernel: &Arc<Kernel>) {
+        if !self.pending.iter().any(|pending| Arc::ptr_eq(pending, kernel)) {
+            self.pending.push(kernel.clone());
+        }
+    }
+
+    /// Those that may have written the report.
+    fn kernels(&self) -> impl Iterator<Item = &Arc<Kernel>> {
+        self.pending.iter().chain(&self.replayable)
+    }
 }
 
 impl Queue {
@@ -43,7 +63,7 @@ impl Queue {
         let timeline = Arc::new(timeline);
         let report = Storage::zeroed(&timeline, size_of::<Report>())?;
         let pending = Vec::with_capacity(PENDING_KERNELS);
-        let state = Mutex::new(State { pending, printed: None, inherited: VecDeque::new() });
+        let state = Mutex::new(State { pending, ..State::default() });
         Ok(Arc::new(Self { timeline, report, output, collected: AtomicU64::new(0), state }))
     }
 
@@ -57,21 +77,45 @@ impl Queue {
         enqueue: impl FnOnce(&Driver, Handle) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         let (timeline, mut state) = (&self.timeline, lock(&self.state));
+        timeline.expect_uncaptured()?;
         for (storage, writes) in memory.clone() {
             storage.uses.order_before(timeline, writes)?;
         }
         for kernel in kernels {
-            if kernel.sites().prints() && state.printed.is_none() {
-                state.printed = Some(self.attach_print_buffer()?);
+            if kernel.sites().prints() && !state.is_printing {
+                self.attach_print_buffer(&mut state, || Storage::uninitialised(timeline, PRINT_BYTES))?;
+                state.is_printing = true;
             }
-            if !state.pending.iter().any(|pending| Arc::ptr_eq(pending, kernel)) {
-                state.pending.push(kernel.clone());
-            }
+            state.note(kernel);
         }
         enqueue(timeline.context.enter()?, timeline.stream)?;
         let ticket = timeline.issue();
         memory.for_each(|(storage, writes)| storage.uses.note(self, ticket, writes));
         Ok(())
+    }
+
+    /// Has each wait look for reports of `kernels`, which go into the graph that the application is capturing.
+    pub(super) fn expect_replays(&self, kernels: &[Arc<Kernel>]) -> Result<(), Failure> {
+        let mut state = lock(&self.state);
+        // The fills go into the graph too, which may never run, so an ordinary launch has to repeat them.
+        if kernels.iter().any(|kernel| kernel.sites().prints()) && !state.is_printing {
+            let allocate =
+                || Storage::aside(&self.timeline, |aside| Storage::uninitialised(aside, PRINT_BYTES));
+            self.attach_print_buffer(&mut state, allocate)?;
+        }
+        state.replayable.extend_from_slice(kernels);
+        Ok(())
+    }
+
+    /// Undoes [`expect_replays`](Self::expect_replays), from the next wait on.
+    pub(super) fn end_replays(&self, kernels: &[Arc<Kernel>]) {
+        let mut state = lock(&self.state);
+        for kernel in kernels {
+            state.note(kernel);
+            if let Some(index) = state.replayable.iter().position(|other| Arc::ptr_eq(other, kernel)) {
+                state.replayable.swap_remove(index);
+            }
+        }
     }
 
     /// Waits for the stream, prints what was printed, and returns the first fault since the last wait.
@@ -80,7 +124,9 @@ impl Queue {
         // The long wait is outside the lock, so that it holds up no other thread's launch. It is not left to
         // the copy of the report, since a copy to pageable memory holds them up in the driver.
         self.timeline.synchronize_in(driver)?;
-        self.collect(driver, false)
+        let outcome = self.collect(driver, false);
+        self.timeline.context.free_postponed();
+        outcome
     }
 
     /// The rest of a [`wait`](Self::wait), in its context. If the stream `is_copying` to the host, that ends too.
@@ -88,12 +134,12 @@ impl Queue {
         let mut state = lock(&self.state);
         let ticket = self.timeline.issued();
         let mut report = Report::default();
-        if !state.pending.is_empty() {
+        if state.kernels().next().is_some() {
             self.report.read(driver, bytemuck::bytes_of_mut(&mut report))?;
         } else if is_copying || !self.timeline.is_finished(ticket) {
             self.timeline.end_copy(driver)?;
         }
-        let kernel = |id: u32| state.pending.iter().find(|kernel| kernel.id == id);
+        let kernel = |id: u32| state.kernels().find(|kernel| kernel.id == id);
         if let Some(buffer) = state.printed.as_ref().filter(|_| report.print_used > 0) {
             let mut words = vec![0; report.printed_words()];
             buffer.read(driver, bytemuck::cast_slice_mut(&mut words))?;
@@ -143,8 +189,15 @@ impl Queue {
 
     /// Only kernels that print read these fields, and none is launched until all are set. They are
     /// set with fills, because a copy from the host may wait for the stream.
-    fn attach_print_buffer(&self) -> Result<Storage, Failure> {
-        let buffer = Storage::uninitialised(&self.timeline, PRINT_WORDS * size_of::<u64>())?;
+    fn attach_print_buffer(
+        &self,
+        state: &mut State,
+        allocate: impl FnOnce() -> Result<Storage, Failure>,
+    ) -> Result<(), Failure> {
+        let buffer = match &mut state.printed {
+            Some(buffer) => buffer,
+            none => none.insert(allocate()?),
+        };
         let driver = self.timeline.context.enter()?;
         for (offset, value) in [
             (offset_of!(Report, print_buffer), buffer.address as u32),
@@ -156,7 +209,7 @@ impl Queue {
                 driver.cuMemsetD32Async(self.report.address + offset as u64, value, 1, self.timeline.stream)
             }?;
         }
-        Ok(buffer)
+        Ok(())
     }
 }
 

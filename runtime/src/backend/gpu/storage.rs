@@ -72,8 +72,23 @@ impl Storage {
         Ok(storage)
     }
 
+    /// What `make` gives on another stream than `home`, which the application is capturing. It is for use on any.
+    pub(super) fn aside(
+        home: &Arc<Timeline>,
+        make: impl FnOnce(&Arc<Timeline>) -> Result<Self, Failure>,
+    ) -> Result<Self, Failure> {
+        home.context.beside_captures(|| {
+            let timeline = Arc::new(Timeline::create(&home.context)?);
+            let mut storage = make(&timeline)?;
+            timeline.synchronize()?;
+            storage.home = home.clone();
+            Ok(storage)
+        })?
+    }
+
     /// Device memory for use on `home` alone. It leaves the context entered.
     pub(super) fn uninitialised(home: &Arc<Timeline>, bytes: usize) -> Result<Self, Failure> {
+        home.expect_uncaptured()?;
         let (driver, mut address) = (home.context.enter()?, 0);
         // SAFETY: the stream is live.
         let kind = unsafe {
@@ -193,7 +208,9 @@ impl Queue {
     /// stream is writing it.
     pub unsafe fn download(&self, bytes: &mut [u8], from: u64) -> Result<(), Error> {
         let (timeline, driver) = (&self.timeline, self.timeline.context.enter()?);
-        if !timeline.is_finished(timeline.issued()) {
+        if timeline.is_finished(timeline.issued()) {
+            timeline.expect_uncaptured()?;
+        } else {
             timeline.synchronize_in(driver)?;
         }
         // SAFETY: the caller's promise, and `collect` ends the copy.
@@ -264,6 +281,13 @@ impl Drop for Storage {
     fn drop(&mut self) {
         let (context, uses) = (&self.home.context, self.uses.snapshot());
         let mut busy = uses.iter().filter(|it| !it.queue.timeline.is_finished(it.last));
+        let is_captured = |timeline: &Timeline| {
+            timeline.is_captured().inspect_err(|&failure| context.defer(Err(failure))).unwrap_or(false)
+        };
+        if is_captured(&self.home) || busy.clone().any(|it| is_captured(&it.queue.timeline)) {
+            let kept = Self { uses: std::mem::take(&mut self.uses), home: self.home.clone(), ..*self };
+            return lock(&context.postponed).push(kept);
+        }
         // Freeing on a stream that is using it anyway holds up no other.
         let last = busy.clone().rfind(|it| Arc::ptr_eq(&it.queue.timeline.context, context));
         let timeline = last.map_or(&self.home, |it| &it.queue.timeline);

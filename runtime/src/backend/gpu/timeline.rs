@@ -7,12 +7,15 @@ use cudarc::driver::CudaStream;
 use smallvec::SmallVec;
 
 use super::context::{Context, Owned};
-use super::driver::{Driver, Failure, Handle};
+use super::driver::{CAPTURING, Driver, Failure, Handle};
 use crate::sync::lock;
 
 /// How many recent pieces of work can be waited for exactly. A wait for an older one is a wait for
 /// the oldest of these.
 const MARKS: usize = 8;
+
+/// `CU_STREAM_LEGACY`. It and the null stream, which is the same, cannot be captured.
+const LEGACY: Handle = 1;
 
 /// Counts the pieces of work on one stream, from 1. A ticket also stands for all work before it.
 pub(super) type Ticket = u64;
@@ -26,7 +29,7 @@ pub(super) struct Timeline {
     finished: AtomicU64,
     /// Never held while another is taken, nor while the host waits.
     order: Mutex<Order>,
-    _owned: Option<Owned>,
+    owned: Option<Owned>,
 }
 
 #[derive(Default)]
@@ -42,12 +45,12 @@ impl Timeline {
     /// On the context's legacy default stream.
     pub fn legacy(context: &Arc<Context>) -> Self {
         let (cudarc, finished, order) = Default::default();
-        Self { context: context.clone(), stream: 0, cudarc, finished, order, _owned: None }
+        Self { context: context.clone(), stream: 0, cudarc, finished, order, owned: None }
     }
 
     pub fn create(context: &Arc<Context>) -> Result<Self, Failure> {
         let owned = context.new_stream()?;
-        Ok(Self { stream: owned.handle, _owned: Some(owned), ..Self::legacy(context) })
+        Ok(Self { stream: owned.handle, owned: Some(owned), ..Self::legacy(context) })
     }
 
     pub fn adopt(context: &Arc<Context>, stream: Arc<CudaStream>) -> Self {
@@ -58,6 +61,22 @@ impl Timeline {
         }
     }
 
+    /// Whether the application is capturing the stream. The driver is asked only about one that it could capture.
+    pub fn is_captured(&self) -> Result<bool, Failure> {
+        let mut status = 0;
+        if self.owned.is_none() && self.stream > LEGACY {
+            // SAFETY: the stream lives as long as `self`.
+            unsafe { self.context.enter()?.cuStreamIsCapturing(self.stream, &mut status) }?;
+        }
+        Ok(status != 0)
+    }
+
+    /// Work that went into the application's graph would run later, when nothing keeps its memory. A wait would
+    /// break the capture, and an event would draw other streams into it.
+    pub fn expect_uncaptured(&self) -> Result<(), Failure> {
+        if self.is_captured()? { Err(Failure::CAPTURING) } else { Ok(()) }
+    }
+
     /// Numbers the work that was just put on the stream.
     pub fn issue(&self) -> Ticket {
         let mut order = lock(&self.order);
@@ -65,7 +84,10 @@ impl Timeline {
         // Work that runs alone gets no mark. A wait for it is a wait for all that is queued by then.
         if self.context.activity.overlaps(self.stream) {
             // The work is queued, so this must not fail the call. Whoever needs the mark tries again.
-            self.context.defer(self.mark(&mut order).map(drop));
+            match self.mark(&mut order) {
+                Err(Failure { code: CAPTURING, .. }) => {}
+                marked => self.context.defer(marked.map(drop)),
+            }
         }
         order.issued
     }
@@ -114,6 +136,7 @@ impl Timeline {
 
     /// As [`synchronize`](Self::synchronize), for a caller that has entered the context.
     pub fn synchronize_in(&self, driver: &Driver) -> Result<Ticket, Failure> {
+        self.expect_uncaptured()?;
         let issued = self.issued();
         // SAFETY: the stream lives as long as `self`.
         unsafe { driver.cuStreamSynchronize(self.stream) }?;
@@ -138,6 +161,7 @@ impl Timeline {
     }
 
     fn mark(&self, Order { issued, marks, .. }: &mut Order) -> Result<Handle, Failure> {
+        self.expect_uncaptured()?;
         if marks.len() < MARKS {
             marks.push((self.context.new_event(false)?, 0));
         }

@@ -41,7 +41,7 @@ impl Driver {
     fn await_event(&mut self, event: Handle) -> Result<bool> {
         let pending = match self.event(event)?.record {
             Record::Never => false,
-            Record::Queued(mark, _) => self.finish(mark),
+            Record::Queued(mark, _) => self.forbid_during_capture().map(|()| self.finish(mark))?,
             Record::Captured(capture, _) => {
                 let capture = self.captures.get_mut(&capture);
                 return Err(capture.map_or(Code::INVALID_VALUE, |c| c.invalidate(Code::CAPTURED_EVENT)));

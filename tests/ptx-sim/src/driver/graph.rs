@@ -1,15 +1,21 @@
 //! Stream capture and graphs. A graph replays its work in the order in which it was captured.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::thread::{self, ThreadId};
 
 use super::queue::{Mark, Work};
 use super::status::{Code, Result, valid};
 use super::stream::{DEFAULT_STREAMS, Stream};
-use super::{Driver, Handle, Out, in_context, release};
+use super::{Driver, Handle, Out, call, in_context, release};
 
 const GLOBAL: u32 = 0;
 const RELAXED: u32 = 2;
+
+thread_local! {
+    /// Which captures restrict this thread's calls.
+    static THREAD_MODE: Cell<u32> = const { Cell::new(GLOBAL) };
+}
 
 pub struct Capture {
     pub handle: Handle,
@@ -95,10 +101,15 @@ impl Driver {
         outcome
     }
 
-    /// For the calls that the API terms potentially unsafe, such as allocations.
+    /// For the calls that the API terms potentially unsafe. `cuda.h` names only allocation. The others are those
+    /// that programs have seen refused: frees, waits and queries, a pool's attributes, and loading and unloading.
     pub(super) fn forbid_during_capture(&mut self) -> Result {
+        let mode = THREAD_MODE.get();
         self.forbid_captures(Code::STREAM_CAPTURE_UNSUPPORTED, |capture, _| {
-            capture.mode == GLOBAL || (capture.mode != RELAXED && capture.thread == thread::current().id())
+            match capture.thread == thread::current().id() {
+                true => mode != RELAXED && capture.mode != RELAXED,
+                false => mode == GLOBAL && capture.mode == GLOBAL,
+            }
         })
     }
 
@@ -176,6 +187,15 @@ extern "C" fn cuStreamEndCapture(stream: Handle, graph: Out<Handle>) -> Code {
 extern "C" fn cuStreamIsCapturing(stream: Handle, status: Out<u32>) -> Code {
     in_context("cuStreamIsCapturing", |d, _| {
         status.set(d.capture_of(d.stream(stream)?).map_or(0, |capture| 1 + u32::from(capture.invalidated)))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuThreadExchangeStreamCaptureMode(mode: Option<&mut u32>) -> Code {
+    call("cuThreadExchangeStreamCaptureMode", |_| {
+        let mode = mode.filter(|mode| **mode <= RELAXED).ok_or(Code::INVALID_VALUE)?;
+        *mode = THREAD_MODE.replace(*mode);
+        Ok(())
     })
 }
 

@@ -35,6 +35,7 @@ impl Driver {
         if self.capture_of(self.stream(stream)?).is_some() {
             return Err(complain(Code::NOT_SUPPORTED, "allocations inside a graph are not simulated"));
         }
+        self.forbid_during_capture()?;
         if len == 0 {
             return Ok(0);
         }
@@ -240,6 +241,7 @@ extern "C" fn cuMemFreeAsync(address: u64, stream: Handle) -> Code {
         }
         // A graph may free only what a graph allocated.
         valid(d.capture_of(stream).is_none())?;
+        d.forbid_during_capture()?;
         let device = d.reclaim(address)?;
         d.enqueue(stream, Work::Free { device, address })?;
         d.contexts[device].health()

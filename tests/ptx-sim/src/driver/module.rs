@@ -24,6 +24,9 @@ const ERROR_LOG: u32 = 5;
 const LOG_VERBOSE: u32 = 12;
 const GENERATE_LINE_INFO: u32 = 13;
 
+/// The first driver that loads a module whatever is being captured.
+const LOADS_DURING_CAPTURE: u32 = 12030;
+
 pub struct Loaded {
     pub device: usize,
     pub module: Module,
@@ -47,6 +50,9 @@ impl Driver {
     fn load(&mut self, config: Config, device: usize, image: &[u8]) -> std::result::Result<Handle, Refusal> {
         if image.is_empty() || image.starts_with(b"\x7fELF") {
             return Err((Code::INVALID_IMAGE, "only PTX can be loaded".into()));
+        }
+        if config.version < LOADS_DURING_CAPTURE {
+            self.forbid_during_capture().map_err(|code| (code, String::new()))?;
         }
         let memory = &mut self.contexts[device].memory;
         let module = Module::load(&String::from_utf8_lossy(image), memory);
@@ -189,6 +195,7 @@ unsafe extern "C" fn cuModuleLoadDataEx(
 extern "C" fn cuModuleUnload(module: Handle) -> Code {
     release("cuModuleUnload", |d| {
         let device = d.modules.get(&module).ok_or(Code::INVALID_HANDLE)?.device;
+        d.forbid_during_capture()?;
         d.finish_device(device);
         d.modules.remove(&module).ok_or(Code::INVALID_HANDLE)?.module.unload(&mut d.contexts[device].memory);
         d.kernels.retain(|_, kernel| kernel.module != module);

@@ -98,6 +98,7 @@ extern "C" fn cuMemPoolDestroy(pool: Handle) -> Code {
 }
 
 fn threshold(driver: &mut Driver, pool: Handle, attribute: u32) -> Result<&mut u64> {
+    driver.forbid_during_capture()?;
     match attribute {
         RELEASE_THRESHOLD => Ok(&mut driver.pool(pool)?.threshold),
         _ => Err(complain(Code::INVALID_VALUE, format!("pool attribute {attribute} is not simulated"))),

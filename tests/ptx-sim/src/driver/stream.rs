@@ -46,6 +46,7 @@ impl Driver {
         if let Some(capture) = self.capture_of(stream) {
             return Err(capture.invalidate(Code::STREAM_CAPTURE_UNSUPPORTED));
         }
+        self.forbid_during_capture()?;
         let (device, mut busy) = (self.streams[&stream].device, false);
         if stream == self.contexts[device].stream {
             self.forbid_captures(Code::STREAM_CAPTURE_IMPLICIT, |_, s| s.device == device && s.blocking)?;

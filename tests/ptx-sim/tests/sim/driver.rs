@@ -51,6 +51,44 @@ fn kernels_and_graphs_run_and_nothing_leaks() {
 }
 
 #[test]
+fn a_call_that_a_capture_forbids_fails_and_breaks_it() {
+    use CUresult::{
+        CUDA_ERROR_STREAM_CAPTURE_INVALIDATED as INVALIDATED,
+        CUDA_ERROR_STREAM_CAPTURE_ISOLATION as ISOLATION,
+        CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED as UNSUPPORTED,
+    };
+    use CUstreamCaptureMode::{CU_STREAM_CAPTURE_MODE_GLOBAL, CU_STREAM_CAPTURE_MODE_RELAXED};
+    isolated(&[("PTX_SIM_DRIVER", "12020")], |_| {
+        let context = CudaContext::new(0).unwrap();
+        let [stream, other] = [(); 2].map(|()| context.new_stream().unwrap());
+        let event = other.record_event(None).unwrap();
+        // Each with its error, and whether the relaxed mode allows it.
+        let calls: [(&dyn Fn() -> Result<(), DriverError>, _, _); 7] = [
+            (&|| stream.synchronize(), UNSUPPORTED, false),
+            (&|| context.synchronize(), UNSUPPORTED, false),
+            (&|| stream.wait(&event), ISOLATION, false),
+            (&|| other.synchronize(), UNSUPPORTED, true),
+            (&|| event.synchronize(), UNSUPPORTED, true),
+            (&|| other.alloc_zeros::<u8>(1).map(drop), UNSUPPORTED, true),
+            (&|| load(&context, COUNT).map(drop), UNSUPPORTED, true),
+        ];
+        for (number, (call, error, may_relax)) in calls.into_iter().enumerate() {
+            for mode in [CU_STREAM_CAPTURE_MODE_GLOBAL, CU_STREAM_CAPTURE_MODE_RELAXED] {
+                stream.begin_capture(mode).unwrap();
+                let outcomes = [call(), stream.end_capture(CUgraphInstantiate_flags(0)).map(drop)];
+                let is_allowed = may_relax && mode == CU_STREAM_CAPTURE_MODE_RELAXED;
+                let expected = if is_allowed { [Ok(()); 2] } else { [Err(error), Err(INVALIDATED)] };
+                assert_eq!(
+                    outcomes.map(|it| it.map_err(|error| error.0)),
+                    expected,
+                    "call {number} in {mode:?}"
+                );
+            }
+        }
+    });
+}
+
+#[test]
 fn a_kernels_error_comes_at_the_wait_and_sticks() {
     isolated(&[], |_| {
         let context = CudaContext::new(0).unwrap();
