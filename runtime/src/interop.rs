@@ -168,13 +168,13 @@ impl<T> DevicePtrMut<T> for CudaMut<'_, T> {
 }
 
 macro_rules! foreign_args {
-    ($($param:ident: $ty:ty, $pointer:ident, $writable:literal;)*) => {$(
+    ($($param:ident: $ty:ty, [$($deref:tt)?] $pointer:ident, $writable:literal;)*) => {$(
         #[diagnostic::do_not_recommend]
         // SAFETY: a slice is an address and a length, and only an exclusive borrow is a `SliceMut`.
         unsafe impl<T: DeviceType> Arg<$param<T>> for $ty {
             fn pass(self, args: &mut Args<'_>) -> Result<(), Error> {
-                let (stream, len) = (foreign_stream::<T>(args, DeviceSlice::stream(&*self))?, self.len());
-                let (address, guard) = (*self).$pointer(stream);
+                let (stream, len) = (foreign_stream::<T>(args, DeviceSlice::stream(&$($deref)? self))?, self.len());
+                let (address, guard) = ($($deref)? self).$pointer(stream);
                 // SAFETY: the guard borrows the slice and the stream, which the launch call borrows
                 // for longer than it keeps `args`.
                 args.guards.push(unsafe { std::mem::transmute::<SyncOnDrop<'_>, SyncOnDrop<'static>>(guard) });
@@ -194,12 +194,15 @@ macro_rules! foreign_args {
 }
 
 foreign_args! {
-    Slice: &CudaSlice<T>, device_ptr, false;
-    Slice: &CudaView<'_, T>, device_ptr, false;
-    Slice: &mut CudaSlice<T>, device_ptr, false;
-    Slice: &mut CudaViewMut<'_, T>, device_ptr, false;
-    SliceMut: &mut CudaSlice<T>, device_ptr_mut, true;
-    SliceMut: &mut CudaViewMut<'_, T>, device_ptr_mut, true;
+    Slice: &CudaSlice<T>, [*] device_ptr, false;
+    Slice: &CudaView<'_, T>, [*] device_ptr, false;
+    Slice: &mut CudaSlice<T>, [*] device_ptr, false;
+    Slice: &mut CudaViewMut<'_, T>, [*] device_ptr, false;
+    SliceMut: &mut CudaSlice<T>, [*] device_ptr_mut, true;
+    SliceMut: &mut CudaViewMut<'_, T>, [*] device_ptr_mut, true;
+    Slice: CudaView<'_, T>, [] view_ptr, false;
+    Slice: CudaViewMut<'_, T>, [] view_ptr, false;
+    SliceMut: CudaViewMut<'_, T>, [] view_ptr_mut, true;
 }
 
 /// The stream of a launch, if it can take a slice of `T` that was made on `owner`.

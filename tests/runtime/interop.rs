@@ -26,7 +26,8 @@ fn kernels_run_on_the_applications_stream_and_slices() {
         let (input, mut out) = (theirs.clone_htod(&[1u32, 2, 3, 4, 5, 6])?, theirs.alloc_zeros::<u32>(6)?);
         add.launch(grid(), (&mut out, &input, 10))?;
         add.launch(grid(), (&mut out.slice_mut(..2), &input.slice(4..), 20))?;
-        assert_eq!(theirs.clone_dtoh(&out)?, [25, 26, 13, 14, 15, 16]);
+        add.launch(grid(), (out.slice_mut(5..), input.slice(..1), 30))?;
+        assert_eq!(theirs.clone_dtoh(&out)?, [25, 26, 13, 14, 15, 31]);
         assert_eq!(device.stream().cuda()?, &ours);
         Ok(device.sync()?)
     });
