@@ -230,10 +230,10 @@ fn only_adopted_streams_are_asked_whether_they_are_captured() {
         let device = Device::gpu(0)?;
         let (add, input, mut out) = (add(&device)?, device.upload(&[1])?, device.upload(&[0])?);
         let adopted = device.stream_from_cuda(device.stream().cuda()?.context().new_stream().unwrap())?;
-        for (stream, calls) in [(device.stream(), 2), (device.new_stream()?, 2), (adopted, 4)] {
+        for (stream, calls) in &[(device.stream(), 2), (device.new_stream()?, 2), (adopted, 4)] {
             let before = driver.calls("");
-            add.launch_on(&stream, grid(), (&mut out, &input, 1))?;
-            assert_eq!(driver.calls("") - before, calls);
+            add.launch_on(stream, grid(), (&mut out, &input, 1))?;
+            assert_eq!(driver.calls("") - before, *calls);
             stream.sync()?;
         }
         Ok(())

@@ -71,6 +71,8 @@
 //!   unnoticed. Any barrier, fence or atomic after a wait opens the thread's copies to its whole block.
 //! - Bank conflicts are those of the PTX, whose accesses `ptxas` may merge or split. Atomics on one word count
 //!   as a broadcast, and a copy's conflicts are those of a store.
+//! - NVIDIA doesn't list the calls that a capture forbids. The stand-in refuses those that `cuda.h` names or that other
+//!   programs have seen refused, and a real driver may refuse more.
 //! - Textures, `wmma`, `wgmma`, sparse products, `f16` accumulators, clusters, bulk copies, `mbarrier`, indirect
 //!   calls, `vprintf`, managed memory, allocation inside graphs and contexts other than the primary one are absent.
 
