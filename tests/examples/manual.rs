@@ -8,7 +8,7 @@ use crate::{cargo, root};
 fn no_rust_in_the_manual_escapes_the_compiler() {
     // A pack has neither Cargo nor the manual.
     let Some(_) = cargo("compiling the manual") else { return };
-    let doctests = ["src/lib.rs", "tests/integrations/manual.rs"]
+    let doctests = ["src/lib.rs", "tests/integrations/manual.rs", "integrations/candle-0.11/src/lib.rs"]
         .map(|file| fs::read_to_string(root().join(file)).unwrap())
         .concat();
     let mut pages = 0;

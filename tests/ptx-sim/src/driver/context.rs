@@ -141,6 +141,12 @@ extern "C" fn cuDevicePrimaryCtxRelease_v2(device: i32) -> Code {
     })
 }
 
+/// Every context here is a primary one, which only its last release destroys.
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxDestroy_v2(_context: Handle) -> Code {
+    call("cuCtxDestroy", |_| Err(Code::INVALID_CONTEXT))
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxGetCurrent(context: Out<Handle>) -> Code {
     call("cuCtxGetCurrent", |d| {

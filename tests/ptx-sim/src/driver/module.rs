@@ -192,6 +192,16 @@ unsafe extern "C" fn cuModuleLoadDataEx(
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn cuModuleLoad(module: Out<Handle>, path: *const c_char) -> Code {
+    in_context("cuModuleLoad", |d, device| {
+        // SAFETY: the API asks for a C string.
+        let path = String::from_utf8_lossy(unsafe { c_text(path) }?);
+        let image = std::fs::read(&*path).map_err(|_| Code::FILE_NOT_FOUND)?;
+        module.with(|| d.load(d.config()?, device, &image).map_err(|(code, why)| complain(code, why)))
+    })
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn cuModuleUnload(module: Handle) -> Code {
     release("cuModuleUnload", |d| {
         let device = d.modules.get(&module).ok_or(Code::INVALID_HANDLE)?.device;
