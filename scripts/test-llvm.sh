@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Runs the tests of code generation on another release of LLVM, as in `scripts/test-llvm.sh 23`.
+# Runs the tests of code generation on another release of LLVM, as in `scripts/test-llvm.sh 23`, or only those named after it.
 # It installs conda-forge's build into the target folder, which needs micromamba.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-release=${1:?usage: scripts/test-llvm.sh RELEASE}
+release=${1:?usage: scripts/test-llvm.sh RELEASE [TEST]...}
+shift
 prefix=$(realpath --canonicalize-missing "${CARGO_TARGET_DIR:-target}/llvm-$release")
 
 if ! compgen -G "$prefix/conda-meta/libllvm$release-*.json" >/dev/null; then
@@ -25,6 +26,6 @@ if [[ $loaded != "loaded LLVM $release."* ]]; then
 fi
 
 # Fewer random programs than the main run has, and all of them through LLVM.
-export WARPFOLD_CASES=${WARPFOLD_CASES:-320} WARPFOLD_LLVM_EVERY=1
-cargo test --workspace --test lower --test kernels --test language --test math --test cpu --test inlining \
-    --test properties --test tensor
+export WARPFOLD_CASES=${WARPFOLD_CASES:-480} WARPFOLD_LLVM_EVERY=1
+(($#)) || set -- lower kernels language math cpu inlining properties tensor
+cargo test --workspace "${@/#/--test=}"

@@ -32,6 +32,9 @@ struct Flags {
     /// How often each engine starts. Each speed is the best of them.
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(2..))]
     rounds: u8,
+    /// Compares the tokens, and nothing that depends on the machine.
+    #[arg(long)]
+    tokens_only: bool,
     /// Runs only this engine, and prints its results.
     #[arg(long, hide = true)]
     engine: Option<String>,
@@ -106,6 +109,11 @@ fn main() -> Result<()> {
         return Ok(serde_json::to_writer(std::io::stdout(), &measure(engine, &folder)?)?);
     }
     let (cache, cores) = (tempfile::tempdir()?, std::thread::available_parallelism()?.get());
+    if flags.tokens_only {
+        let run = |engine| start(engine, &folder, cores, cache.path());
+        ensure!(agrees(&run("warpfold")?, &run("candle")?), "the tokens differ");
+        return Ok(());
+    }
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     for _ in 0..flags.rounds {
         ours.push(start("warpfold", &folder, cores, cache.path())?);

@@ -186,7 +186,7 @@ impl Graph {
     pub fn launch(&self, buffers: impl Buffers) -> Result<(), Error> {
         let (mut lent, at) = (Args::new(&self.stream, false), Location::caller());
         let refuse = |error: Error| error.during("launch the graph").at(at);
-        buffers.lend(&mut lent).and_then(|()| self.check(&lent.buffers)).map_err(refuse)?;
+        buffers.lend(&mut lent).and_then(|()| self.check(&mut lent.buffers)).map_err(refuse)?;
         if let Some(graph) = &self.on_gpu {
             lent.buffers.extend(self.scratch.iter().cloned());
             // SAFETY: `check` found all the other memory of the steps among `lent`.
@@ -206,11 +206,15 @@ impl Graph {
         })
     }
 
-    fn check(&self, lent: &[PassedBuffer]) -> Result<(), Error> {
-        let Some((need, index)) = self.needs.iter().find(|(need, _)| !lent.iter().any(|it| it.covers(need)))
-        else {
-            return Ok(());
+    fn check(&self, lent: &mut [PassedBuffer]) -> Result<(), Error> {
+        // A model's graph has hundreds of buffers, which is too many to compare each with each.
+        let owner = |buffer: &PassedBuffer| Arc::as_ptr(&buffer.memory);
+        lent.sort_unstable_by_key(owner);
+        let is_lent = |need: &PassedBuffer| {
+            let first = lent.partition_point(|it| owner(it) < owner(need));
+            lent[first..].iter().take_while(|it| owner(it) == owner(need)).any(|it| it.covers(need))
         };
+        let Some((need, index)) = self.needs.iter().find(|(need, _)| !is_lent(need)) else { return Ok(()) };
         let (step, (verb, borrow)) =
             (&self.steps[*index], if need.writable { ("writes", "&mut") } else { ("reads", "&") });
         let number = step.buffers.iter().take_while(|it| it.word != need.word).count() + 1;
