@@ -53,7 +53,7 @@ fn assert_at(frames: &[Frame], code: &str) {
 #[track_caller]
 fn assert_line_holds(file: &str, line: usize, code: &str) {
     assert!(file.starts_with("tests"), "{file} is not the user's");
-    let source = std::fs::read_to_string(file).unwrap();
+    let source = std::fs::read_to_string(format!("../{file}")).unwrap();
     assert_mentions(source.lines().nth(line - 1).unwrap(), &[code]);
 }
 

@@ -33,5 +33,5 @@ fn assert_at(frames: &[Frame], code: &str) {
 
 fn line(file: &str, number: usize) -> String {
     assert!(file.starts_with("tests"), "{file} is not the user's");
-    std::fs::read_to_string(file).unwrap().lines().nth(number - 1).unwrap().into()
+    std::fs::read_to_string(format!("../{file}")).unwrap().lines().nth(number - 1).unwrap().into()
 }
