@@ -18,6 +18,7 @@ fn arithmetic_has_the_bits_of_num_complex() {
     agree!(0.0, |a, b, n| in [(Complex::new(7i32, -3), Complex::new(2i32, 1), 5u32), (Complex::I, Complex::I, 0)];
         a * b, a / b, a.conj(), a.powu(n), b.powu(2),
     );
+    agree!(0.0, |z, n| in [(Complex32::new(0.5, 1e20), 2u32), (Complex32::new(f32::INFINITY, 1.0), 1)]; z.powu(n));
 }
 
 #[test]

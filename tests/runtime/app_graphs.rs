@@ -306,3 +306,41 @@ fn each_failure_is_an_error_and_the_thread_is_restricted_again() {
         Ok(())
     });
 }
+
+#[test]
+fn scratch_memory_is_ready_for_a_replay_on_another_stream_than_the_devices() {
+    simulated(&[], |_| {
+        let (own, device) = application()?;
+        let stream = device.stream_from_cuda(own.context().new_stream().unwrap())?;
+        let swap = kernel("swap", |kept: SliceMut<u32>, out: SliceMut<u32>| {
+            out.set(0, kept.get(0));
+            kept.set(0, 7);
+        });
+        let (swap, mut out) = (device.compile(&swap, &Options::new())?, device.upload(&[1])?);
+        let (graph, _kept) = joined(&stream, |capture| {
+            let mut kept = warpfold::Executor::scratch(capture, 1)?;
+            capture.launch(&swap, Grid::new(1, 1), (&mut kept, &mut out))
+        })?;
+        for expected in [0, 7] {
+            graph.launch().unwrap();
+            stream.sync()?;
+            assert_eq!(out.to_vec()?, [expected]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_stream_that_is_dropped_during_its_capture_leaves_its_fault_and_no_other_error() {
+    simulated(&[], |_| {
+        let (own, device) = application()?;
+        let cuda = own.context().new_stream().unwrap();
+        let (stream, mut out) = (device.stream_from_cuda(cuda.clone())?, cuda.alloc_zeros::<u32>(1).unwrap());
+        let overrun = kernel("overrun", |out: SliceMut<u32>| out.set(5, 1));
+        let overrun = device.compile(&overrun, &Options::new().cache(false))?;
+        overrun.launch_on(&stream, Grid::new(1, 1), (&mut out,))?;
+        captured(&cuda, || drop((stream, overrun)));
+        assert_refused(device.sync(), Fault, &["index 5"]);
+        device.sync()
+    });
+}

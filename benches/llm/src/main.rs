@@ -5,7 +5,7 @@ mod engines;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use engines::Text;
 use serde::{Deserialize, Serialize};
@@ -59,9 +59,8 @@ impl Run {
 }
 
 fn measure(engine: &str, folder: &Path) -> Result<Run> {
-    let tokenizer = llm::read_tokenizer(folder)?;
-    let encode = |text: &str| Ok(tokenizer.encode(text, true).map_err(Error::from_boxed)?.get_ids().to_vec());
-    let prompts: Vec<_> = PROMPTS.into_iter().map(encode).collect::<Result<_>>()?;
+    let tokenizer = llm::text::Tokenizer::read(folder)?;
+    let prompts: Vec<_> = PROMPTS.into_iter().map(|text| tokenizer.encode(text)).collect::<Result<_>>()?;
     let long: Vec<u32> = prompts.concat().into_iter().cycle().take(LONG_PROMPT).collect();
     let engine = if engine == "candle" { engines::candle(folder)? } else { engines::warpfold(folder)? };
     let texts = prompts.iter().map(|prompt| engine(prompt, NEW_TOKENS)).collect::<Result<_>>()?;

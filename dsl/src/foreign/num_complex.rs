@@ -122,11 +122,15 @@ impl<T: Number> ComplexVal<T> {
         /// A whole power, by repeated squaring.
         fn powu(self, exponent: impl Into<Val<u32>>) -> Val<Complex<T>> {
             let (square, left) = (Var::<Complex<T>>::new(self), Var::new(exponent));
-            let power = Var::<Complex<T>>::new(Complex::from_number(lit(1)));
+            // A product with 1 would spoil one part of a number whose other part is infinite.
+            let (power, is_one) = (Var::<Complex<T>>::new(Complex::from_number(lit(1))), Var::new(true));
             while_loop(
                 || left.get().gt(0),
                 || {
-                    power.set(select((left.get() & 1).eq(1), power.get() * square.get(), power.get()));
+                    let is_odd = (left.get() & 1).eq(1);
+                    let product: Val<Complex<T>> = select(is_one.get(), square.get(), power.get() * square.get());
+                    power.set(select(is_odd, product, power.get()));
+                    is_one.set(is_one.get() & !is_odd);
                     square.update(|square| square * square);
                     left.update(|left| left >> 1);
                 },

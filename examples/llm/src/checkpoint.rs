@@ -47,7 +47,7 @@ pub fn shards(folder: &Path) -> Result<Vec<String>> {
 }
 
 pub struct Checkpoint {
-    /// Each tensor's file, and where that file's data starts.
+    /// Each tensor that is not yet uploaded, with its file and where that file's data starts.
     tensors: HashMap<String, (PathBuf, u64, TensorInfo)>,
 }
 
@@ -74,17 +74,22 @@ impl Checkpoint {
         Ok(self.find(name)?.2.dtype)
     }
 
-    /// Fails if there is a layer of this number, or a bias. Leaving either out would give wrong text in silence.
-    pub fn refuse_unused(&self, number: usize) -> Result<()> {
-        let prefix = format!("model.layers.{number}.");
-        match self.tensors.keys().filter(|name| name.starts_with(&prefix) || name.ends_with(".bias")).min() {
+    /// Fails if a tensor has not been uploaded, since leaving it out would give wrong text in silence. Some files hold
+    /// the rotary frequencies, or a copy of a tied head.
+    pub fn close(self) -> Result<()> {
+        match self
+            .tensors
+            .keys()
+            .filter(|name| !name.ends_with(".inv_freq") && *name != "lm_head.weight")
+            .min()
+        {
             Some(name) => bail!("the model has a tensor `{name}`, which config.json does not use"),
             None => Ok(()),
         }
     }
 
     /// Uploads tensors of these names and shapes, one after another in one buffer.
-    pub fn upload<W: Weight>(&self, device: &Device, parts: &[(String, &[usize])]) -> Result<Buffer<W>> {
+    pub fn upload<W: Weight>(&mut self, device: &Device, parts: &[(String, &[usize])]) -> Result<Buffer<W>> {
         for (name, shape) in parts {
             let found = &self.find(name)?.2.shape;
             ensure!(found == shape, "`{name}` has the shape {found:?}, but config.json makes it {shape:?}");
@@ -102,6 +107,7 @@ impl Checkpoint {
                 buffer.slice_mut(filled..filled + piece.len())?.copy_from(&piece)?;
                 filled += piece.len();
             }
+            self.tensors.remove(name);
         }
         Ok(buffer)
     }

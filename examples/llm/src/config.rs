@@ -7,6 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
+/// An optional file, which has the last word on the tokens that end a text.
+pub const GENERATION: &str = "generation_config.json";
+
 /// The sizes and constants of a model, under the names that the file gives them.
 #[derive(Clone, Deserialize)]
 pub struct Config {
@@ -45,9 +48,14 @@ struct Rope {
 
 impl Config {
     pub fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join("config.json");
-        let parse = || Self::parse(crate::read_text(&path)?.parse()?);
-        parse().with_context(|| format!("cannot use {}", path.display()))
+        let blame = |name| move || format!("cannot use {}", folder.join(name).display());
+        let read = |name| anyhow::Ok(crate::read_text(&folder.join(name))?.parse::<Value>()?);
+        let mut config = read("config.json").and_then(Self::parse).with_context(blame("config.json"))?;
+        if folder.join(GENERATION).exists() {
+            let ends = read(GENERATION).with_context(blame(GENERATION))?["eos_token_id"].clone();
+            config.eos_token_id = if ends.is_null() { config.eos_token_id } else { ends };
+        }
+        Ok(config)
     }
 
     fn parse(json: Value) -> Result<Self> {
@@ -68,6 +76,9 @@ impl Config {
                 json[name]
             );
         }
+        for part in [&json["partial_rotary_factor"], &json["rope_parameters"]["partial_rotary_factor"]] {
+            ensure!(part.is_null() || part == 1.0, "`partial_rotary_factor`: {part} is not supported");
+        }
         ensure!(json["quantization_config"].is_null(), "quantised models are not supported");
         for name in
             ["vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads"]
@@ -75,7 +86,7 @@ impl Config {
             let is_size = json[name].as_u64().is_some_and(|size| (1..1 << 24).contains(&size));
             ensure!(is_size, "`{name}` is {}, which is no size", json[name]);
         }
-        let config = Self::deserialize(json)?;
+        let config: Self = serde_path_to_error::deserialize(json)?;
         let (heads, groups, size) = (config.num_attention_heads, config.groups(), config.head_size());
         ensure!(
             heads.is_multiple_of(groups),

@@ -39,6 +39,13 @@ fn download(owner: &str, name: &str) -> Result<PathBuf> {
     // A model that cannot run is refused before its weights come.
     crate::Config::read(&folder)?;
     fetch("tokenizer.json")?;
+    // Once the weights are here, a start needs no network.
+    if ![SINGLE, INDEX].iter().any(|name| folder.join(name).exists()) {
+        match fetch(crate::config::GENERATION) {
+            Ok(_) | Err(hf_hub::HFError::EntryNotFound { .. }) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
     if !folder.join(INDEX).exists() {
         match fetch(SINGLE) {
             Err(hf_hub::HFError::EntryNotFound { .. }) => fetch(INDEX)?,

@@ -10,13 +10,13 @@ pub mod hub;
 mod kernels;
 mod model;
 mod pass;
+pub mod text;
 mod weights;
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use safetensors::Dtype;
-use tokenizers::Tokenizer;
 use warpfold::prelude::*;
 
 use checkpoint::{Checkpoint, Weight};
@@ -35,7 +35,7 @@ enum Typed {
 
 impl Llama {
     pub fn load(device: &Device, config: &Config, folder: &Path) -> Result<Self> {
-        fn load<W: Weight>(device: &Device, config: &Config, checkpoint: &Checkpoint) -> Result<Model<W>> {
+        fn load<W: Weight>(device: &Device, config: &Config, checkpoint: Checkpoint) -> Result<Model<W>> {
             let weights = Weights::load(device, config, checkpoint)?;
             Ok(Model { device: device.clone(), config: config.clone(), weights })
         }
@@ -45,8 +45,8 @@ impl Llama {
             eprintln!("the weights are f32, and are rounded to f16");
         }
         Ok(Self(match dtype {
-            Dtype::BF16 => Typed::Bf16(load(device, config, &checkpoint)?),
-            _ => Typed::F16(load(device, config, &checkpoint)?),
+            Dtype::BF16 => Typed::Bf16(load(device, config, checkpoint)?),
+            _ => Typed::F16(load(device, config, checkpoint)?),
         }))
     }
 
@@ -62,17 +62,6 @@ impl Llama {
             Typed::F16(model) => model.generate(prompt, count, emit),
         }
     }
-}
-
-pub fn read_tokenizer(folder: &Path) -> Result<Tokenizer> {
-    let path = folder.join("tokenizer.json");
-    let parse = || {
-        let mut tokenizer: Tokenizer = read_text(&path)?.parse().map_err(anyhow::Error::from_boxed)?;
-        // Some files ask for these, which would change the prompt in silence.
-        tokenizer.with_padding(None).with_truncation(None).map_err(anyhow::Error::from_boxed)?;
-        anyhow::Ok(tokenizer)
-    };
-    parse().with_context(|| format!("cannot use {}", path.display()))
 }
 
 fn read_text(path: &Path) -> Result<String> {

@@ -3,8 +3,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use clap::Parser;
+use llm::text::Tokenizer;
 use llm::{Config, Llama, hub};
 use warpfold::Device;
 
@@ -40,25 +41,29 @@ fn main() -> ExitCode {
 
 fn run(flags: &Flags) -> Result<()> {
     let (device, folder, start) = (Device::auto()?, hub::locate(&flags.model)?, Instant::now());
-    let (config, tokenizer) = (Config::read(&folder)?, llm::read_tokenizer(&folder)?);
-    let prompt = tokenizer.encode(&*flags.prompt, true).map_err(Error::from_boxed)?.get_ids().to_vec();
+    let (config, tokenizer) = (Config::read(&folder)?, Tokenizer::read(&folder)?);
+    let prompt = tokenizer.encode(&flags.prompt)?;
     let model = Llama::load(&device, &config, &folder)?;
     eprintln!("loaded the model on {} in {:.2?}", device.name(), start.elapsed());
 
-    // A token's text can depend on those before it, and a character can take several tokens.
-    let mut decoder = tokenizer.decode_stream(true);
-    let mut decode = |token| decoder.step(token).map_err(Error::from_boxed);
-    prompt.iter().try_for_each(|&token| decode(token).map(drop))?;
-    let (mut out, mut count) = (std::io::stdout(), 0);
+    let (mut out, mut count, mut held) = (std::io::stdout(), 0, Vec::new());
     let times = model.generate(&prompt, flags.tokens, |token| {
         count += 1;
         if config.ends_text(token) {
             return Ok(false);
         }
-        write!(out, "{}", decode(token)?.unwrap_or_default())?;
-        out.flush()?;
+        // A character can take several tokens.
+        held.push(token);
+        let text = tokenizer.decode(&held)?;
+        if !text.ends_with(char::REPLACEMENT_CHARACTER) {
+            held.clear();
+            write!(out, "{text}")?;
+            out.flush()?;
+        }
         Ok(true)
     })?;
+    write!(out, "{}", tokenizer.decode(&held)?)?;
+    out.flush()?;
 
     eprintln!("\ncompiled in {:.1} ms", 1e3 * times.compile.as_secs_f64());
     for (part, tokens, time) in

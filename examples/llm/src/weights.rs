@@ -29,12 +29,12 @@ pub struct Layer<W: Weight> {
 }
 
 impl<W: Weight> Weights<W> {
-    pub fn load(device: &Device, config: &Config, checkpoint: &Checkpoint) -> Result<Self> {
+    pub fn load(device: &Device, config: &Config, mut checkpoint: Checkpoint) -> Result<Self> {
         let (width, inner) = (config.hidden_size, config.intermediate_size);
         let [queries, keys] =
             [config.num_attention_heads, config.groups()].map(|heads| heads * config.head_size());
         let layer = |number: usize| {
-            let stack = |parts: &[(&str, &[usize])]| {
+            let mut stack = |parts: &[(&str, &[usize])]| {
                 let named = parts
                     .iter()
                     .map(|&(name, shape)| (format!("model.layers.{number}.{name}.weight"), shape));
@@ -53,16 +53,13 @@ impl<W: Weight> Weights<W> {
                 down: stack(&[("mlp.down_proj", &[width, inner])])?,
             })
         };
-        let one = |name: &str, shape: &[usize]| checkpoint.upload(device, &[(name.into(), shape)]);
-        let table = |name| one(name, &[config.vocab_size, width]);
-        checkpoint.refuse_unused(config.num_hidden_layers)?;
-        Ok(Self {
-            embeddings: table(EMBEDDINGS)?,
-            layers: (0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?,
-            final_norm: one("model.norm.weight", &[width])?,
-            head: (!config.tie_word_embeddings).then(|| table("lm_head.weight")).transpose()?,
-            frequencies: device.upload(&config.frequencies()?)?,
-        })
+        let layers = (0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?;
+        let mut one = |name: &str, shape: &[usize]| checkpoint.upload(device, &[(name.into(), shape)]);
+        let table = [config.vocab_size, width];
+        let (embeddings, final_norm) = (one(EMBEDDINGS, &table)?, one("model.norm.weight", &[width])?);
+        let head = (!config.tie_word_embeddings).then(|| one("lm_head.weight", &table)).transpose()?;
+        checkpoint.close()?;
+        Ok(Self { embeddings, layers, final_norm, head, frequencies: device.upload(&config.frequencies()?)? })
     }
 
     /// All but the frequencies.

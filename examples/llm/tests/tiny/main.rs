@@ -92,7 +92,39 @@ fn it_stops_at_a_token_that_ends_the_text() {
     let tokens = tiny.continuation(&prompt(2), 6);
     tiny.config["eos_token_id"] = json!([VOCABULARY, tokens[5]]);
     let end = tokens.iter().position(|&token| token == tokens[5]).unwrap();
-    assert_prints(run("cpu", tiny.save(1).path(), 2, 20), &tokens[..end]);
+    let folder = tiny.save(1);
+    assert_prints(run("cpu", folder.path(), 2, 20), &tokens[..end]);
+    fs::write(folder.path().join("generation_config.json"), json!({"eos_token_id": tokens[0]}).to_string())
+        .unwrap();
+    assert_prints(run("cpu", folder.path(), 2, 20), &[]);
+}
+
+#[test]
+fn bytes_are_joined_into_characters_and_none_is_lost() {
+    let tiny = Tiny::new(Dtype::BF16);
+    let folder = tiny.save(1);
+    let has_no_repeat = |tokens: &[usize]| (0..tokens.len()).all(|n| !tokens[..n].contains(&tokens[n]));
+    let length =
+        (1..8).find(|&it| has_no_repeat(&[prompt(it), tiny.continuation(&prompt(it), 6)].concat())).unwrap();
+    let tokens = tiny.continuation(&prompt(length), 6);
+    let mut names = Vec::from_iter((0..VOCABULARY).map(|token| format!("t{token}")));
+    for (token, name) in tokens.iter().zip(["▁b", "<0xC3>", "<0xA9>", "<0xE6>", "▁c", "<0xE7>"]) {
+        names[*token] = name.into();
+    }
+    let vocab: serde_json::Map<_, _> = names.into_iter().zip((0..).map(|token: u32| token.into())).collect();
+    let tokenizer = json!({
+        "model": {"type": "WordLevel", "vocab": vocab, "unk_token": "t3"},
+        "pre_tokenizer": {"type": "WhitespaceSplit"},
+        "decoder": {"type": "Sequence", "decoders": [
+            {"type": "Replace", "pattern": {"String": "▁"}, "content": " "},
+            {"type": "ByteFallback"},
+            {"type": "Fuse"},
+            {"type": "Strip", "content": " ", "start": 1, "stop": 0},
+        ]},
+    });
+    fs::write(folder.path().join("tokenizer.json"), tokenizer.to_string()).unwrap();
+    let output = run("cpu", folder.path(), length, 6);
+    assert_eq!(String::from_utf8(output.stdout).unwrap(), " bé\u{fffd} c\u{fffd}");
 }
 
 #[test]
@@ -129,6 +161,8 @@ fn a_model_that_cannot_run_is_refused_with_the_cause() {
         ("hidden_act", json!("gelu"), &["hidden_act", "gelu"]),
         ("rope_scaling", json!({"type": "yarn"}), &["rope_scaling", "yarn"]),
         ("rope_scaling", json!({"type": "linear"}), &["rope_scaling", "valid number"]),
+        ("partial_rotary_factor", json!(0.5), &["partial_rotary_factor"]),
+        ("rms_norm_eps", json!("small"), &["rms_norm_eps"]),
         ("num_attention_heads", json!(0), &["num_attention_heads"]),
         ("num_key_value_heads", json!(3), &["4 attention heads", "3 key-value heads"]),
         ("intermediate_size", json!(64), &["model.layers.0.mlp.gate_proj.weight", "[72, 40]", "[64, 40]"]),
@@ -140,7 +174,7 @@ fn a_model_that_cannot_run_is_refused_with_the_cause() {
         assert_refused(run("cpu", tiny.save(1).path(), 1, 1), parts);
     }
     let mut tiny = Tiny::new(Dtype::BF16);
-    assert_refused(run("cpu", Tiny::new(Dtype::I32).save(1).path(), 1, 1), &["embed_tokens", "I32"]);
+    assert_refused(run("cpu", Tiny::new(Dtype::I32).save(1).path(), 1, 1), &["layernorm.weight", "I32"]);
     tiny.tensors.get_mut("model.norm.weight").unwrap().1[0] = f32::NAN;
     assert_refused(run("cpu", tiny.save(1).path(), 1, 1), &["a logit is not finite", "kernels.rs"]);
 }

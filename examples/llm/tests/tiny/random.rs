@@ -47,8 +47,9 @@ impl Tiny {
         let tensors = shapes.into_iter().map(|(name, shape)| {
             // Every type holds these exactly.
             let middle = if shape.len() == 1 { 1.0 } else { 0.0 };
-            let numbers =
-                (0..shape.iter().product()).map(|_| middle + f32::from(random.i8(-48..=48)) / 128.0);
+            // With small embeddings, a text soon repeats one token.
+            let step = if name == "model.embed_tokens" { 8.0 } else { 128.0 };
+            let numbers = (0..shape.iter().product()).map(|_| middle + f32::from(random.i8(-48..=48)) / step);
             (name + ".weight", (shape, numbers.collect()))
         });
         let config = json!({

@@ -28,6 +28,11 @@ impl Joined {
     ) -> Result<Self, Error> {
         // Otherwise they would run now, and in no order with other streams.
         queue.expect_captured()?;
+        // A replay waits for no other stream, and new memory is still being zeroed on the device's own.
+        buffers
+            .iter()
+            .filter_map(PassedBuffer::gpu_use)
+            .try_for_each(|(it, _)| it.uses.wait_beside_captures())?;
         let mut kernels: Vec<_> = launches.clone().map(|(kernel, ..)| kernel.clone()).collect();
         kernels.iter().try_for_each(|kernel| kernel.write_dump())?;
         kernels.sort_by_key(|kernel| kernel.id);

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use cudarc::driver::CudaStream;
 use warpfold_lower::Report;
 
-use super::driver::{Driver, Failure, Handle};
+use super::driver::{CAPTURING, Driver, Failure, Handle};
 use super::module::Kernel;
 use super::storage::Storage;
 use super::timeline::{Ticket, Timeline};
@@ -43,6 +43,8 @@ struct State {
     is_printing: bool,
     /// Errors of dropped streams, which no wait has returned.
     inherited: VecDeque<Error>,
+    /// Streams that were dropped while the application captured them. A later wait closes them.
+    unclosed: Vec<Arc<Queue>>,
 }
 
 impl State {
@@ -120,6 +122,8 @@ impl Queue {
 
     /// Waits for the stream, prints what was printed, and returns the first fault since the last wait.
     pub fn wait(&self) -> Result<(), Error> {
+        let unclosed = std::mem::take(&mut lock(&self.state).unclosed);
+        unclosed.into_iter().for_each(|queue| queue.close(self));
         let driver = self.timeline.context.enter()?;
         // The long wait is outside the lock, so that it holds up no other thread's launch. It is not left to
         // the copy of the report, since a copy to pageable memory holds them up in the driver.
@@ -160,7 +164,11 @@ impl Queue {
     }
 
     /// Waits for the last time, and leaves any errors for the next waits of `heir`.
-    pub fn close(&self, heir: &Self) {
+    pub fn close(self: &Arc<Self>, heir: &Self) {
+        match self.timeline.is_captured() {
+            Ok(true) => return lock(&heir.state).unclosed.push(self.clone()),
+            asked => self.timeline.context.defer(asked.map(drop)),
+        }
         // A wait that the driver refuses leaves the fault for the next.
         for _ in 0..2 {
             let Err(error) = self.wait() else { return };
@@ -216,8 +224,13 @@ impl Queue {
 /// A module must outlive its launches.
 impl Drop for Queue {
     fn drop(&mut self) {
-        if !lock(&self.state).pending.is_empty() {
-            self.timeline.context.defer(self.timeline.synchronize().map(drop));
+        let pending = std::mem::take(&mut lock(&self.state).pending);
+        if !pending.is_empty() {
+            match self.timeline.synchronize() {
+                // Nothing can wait for them now, and nothing is left to wait later.
+                Err(Failure { code: CAPTURING, .. }) => std::mem::forget(pending),
+                waited => self.timeline.context.defer(waited.map(drop)),
+            }
         }
     }
 }

@@ -259,6 +259,18 @@ impl Uses {
         uses.iter().try_for_each(|it| timeline.follow(&it.queue.timeline, conflict(it)))
     }
 
+    /// Blocks until the uses have ended, but for those on streams that the application is capturing.
+    pub fn wait_beside_captures(&self) -> Result<(), Failure> {
+        self.snapshot().iter().try_for_each(|Use { queue, last, .. }| {
+            let timeline = &queue.timeline;
+            if timeline.is_finished(*last) || timeline.is_captured()? {
+                Ok(())
+            } else {
+                timeline.wait_for(*last)
+            }
+        })
+    }
+
     pub fn note(&self, queue: &Arc<Queue>, ticket: Ticket, writes: bool) {
         let mut uses = lock(&self.0);
         let index = uses.iter().position(|it| Arc::ptr_eq(&it.queue, queue)).unwrap_or_else(|| {
