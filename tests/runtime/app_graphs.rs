@@ -337,9 +337,9 @@ fn a_stream_that_is_dropped_during_its_capture_leaves_its_fault_and_no_other_err
         let cuda = own.context().new_stream().unwrap();
         let (stream, mut out) = (device.stream_from_cuda(cuda.clone())?, cuda.alloc_zeros::<u32>(1).unwrap());
         let overrun = kernel("overrun", |out: SliceMut<u32>| out.set(5, 1));
-        let overrun = device.compile(&overrun, &Options::new().cache(false))?;
+        let overrun = device.compile(&overrun, &Options::new())?;
         overrun.launch_on(&stream, Grid::new(1, 1), (&mut out,))?;
-        captured(&cuda, || drop((stream, overrun)));
+        captured(&cuda, || drop(stream));
         assert_refused(device.sync(), Fault, &["index 5"]);
         device.sync()
     });
