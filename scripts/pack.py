@@ -36,8 +36,9 @@ def output(*command: str) -> str:
 
 def build(profile: str) -> dict[Path, Path]:
     """Builds the programs, and maps each one's place in the pack to its file."""
-    # The CPU's tests and the other benchmarks use no GPU. The attributes' tests don't fit, and are of the front end.
-    tests = [f"--test={main.parent.name}" for main in ROOT.glob("tests/*/main.rs") if main.parent.name not in ("cpu", "attributes")]
+    # The CPU's tests and the other benchmarks use no GPU. The other two don't fit, and are of the front end.
+    left_out = ("cpu", "attributes", "integrations")
+    tests = [f"--test={main.parent.name}" for main in ROOT.glob("tests/*/main.rs") if main.parent.name not in left_out]
     targets = [*tests, "--bench=nvrtc", "--bench=tensor", "--bench=algorithms", "--examples"]
     lines = output("cargo", "build", "--locked", f"--profile={profile}", "--message-format=json-render-diagnostics", *targets)
     programs: dict[Path, Path] = {}
