@@ -1,11 +1,9 @@
 //! ndarray's arrays and views as arguments.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use ndarray::{Array, Array2, ArrayRef2, ArrayView2, ShapeBuilder, SliceArg, arr1, arr2, s};
 use warpfold::prelude::*;
 use warpfold::{Compiled, Error, ErrorKind, Order};
+use warpfold_harness::heap::{self, allocations};
 use warpfold_harness::{Target, assert_mentions};
 
 use crate::on_every_device;
@@ -168,31 +166,5 @@ fn the_cpu_copies_only_what_a_parameter_cannot_describe() -> Result<(), Error> {
     Ok(())
 }
 
-/// How often this thread allocates in a second run of `work`.
-fn allocations(mut work: impl FnMut() -> Result<(), Error>) -> usize {
-    work().unwrap();
-    ALLOCATIONS.set(0);
-    work().unwrap();
-    ALLOCATIONS.get()
-}
-
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-struct Counting;
-
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: it forwards to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
+static ALLOCATOR: heap::Counting = heap::Counting;

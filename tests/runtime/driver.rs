@@ -1,49 +1,14 @@
 //! What the runtime asks of the driver.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use warpfold::ErrorKind::{Driver, InvalidInput, Limit, NoDevice, Unsupported};
 use warpfold::prelude::*;
 use warpfold::{DeviceKind, Error};
+use warpfold_harness::heap;
 
 use crate::{add, assert_refused, grid, simulated};
 
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-/// The stand-in is a library with its own allocator, so its allocations are not counted.
-struct Counting;
-
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: it forwards to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc_zeroed(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-/// How often this thread allocates in a second run of `work`.
-pub fn allocations(mut work: impl FnMut() -> Result<(), Error>) -> usize {
-    work().unwrap();
-    let before = ALLOCATIONS.get();
-    work().unwrap();
-    ALLOCATIONS.get() - before
-}
+static ALLOCATOR: heap::Counting = heap::Counting;
 
 fn waits(driver: &ptx_sim::Control) -> u64 {
     let waiting =
@@ -64,7 +29,7 @@ fn launches_and_pinned_copies_neither_allocate_nor_wait() {
         let graph = stream.capture(|capture| capture.launch(&add, grid(), (&mut y, &x, 1)))?;
         device.capture_output();
 
-        let (waited, allocated) = (waits(driver), ALLOCATIONS.get());
+        let (waited, allocated) = (waits(driver), heap::allocated());
         for _ in 0..20 {
             add.launch(Grid::covering(4), (&mut y, &x, 1))?;
             add.launch_on(&stream, grid(), (&mut x, y.slice(..)?, 1))?;
@@ -72,10 +37,10 @@ fn launches_and_pinned_copies_neither_allocate_nor_wait() {
             graph.launch((&mut y, &x))?;
             stream.copy(&mut host, &y)?;
         }
-        assert_eq!((ALLOCATIONS.get(), waits(driver)), (allocated, waited));
+        assert_eq!((heap::allocated(), waits(driver)), (allocated, waited));
         assert_eq!(host.as_slice()?, [41; 4]);
         device.sync()?;
-        assert!(ALLOCATIONS.get() > allocated && waits(driver) > waited, "the counters count");
+        assert!(heap::allocated() > allocated && waits(driver) > waited, "the counters count");
         Ok(())
     });
 }
@@ -86,8 +51,8 @@ fn only_the_first_launch_of_another_version_allocates() {
         let device = Device::gpu(0)?;
         let (add, mut out, short) = (add(&device)?, device.zeros(4)?, device.zeros(3)?);
         let mut allocations = || {
-            let before = ALLOCATIONS.get();
-            add.launch(grid(), (&mut out, &short, 1)).map(|()| ALLOCATIONS.get() - before)
+            let before = heap::allocated();
+            add.launch(grid(), (&mut out, &short, 1)).map(|()| heap::allocated() - before)
         };
         assert!(allocations()? > 0);
         assert_eq!(allocations()?, 0);

@@ -6,8 +6,8 @@ use std::fmt::Debug;
 use warpfold::ErrorKind::{Fault, InvalidInput, Unsupported};
 use warpfold::prelude::*;
 use warpfold::{Compiled, Error, Executor, Tuner};
+use warpfold_harness::heap::allocations;
 
-use crate::driver::allocations;
 use crate::{Add, add, add_kernel, assert_refused, grid, on_every_device, simulated};
 
 #[derive(Clone, Copy, Debug, PartialEq, DeviceType)]

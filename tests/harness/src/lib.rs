@@ -1,6 +1,8 @@
 //! Runs one test body on every device under every inlining policy, and has `ptxas` assemble every
 //! kernel that it compiles.
 
+pub mod heap;
+
 use std::ffi::OsString;
 use std::io::Write;
 use std::sync::LazyLock;
