@@ -9,6 +9,7 @@ mod quality;
 mod recordings;
 mod small_floats;
 mod tiles;
+mod widening;
 
 use warpfold::prelude::*;
 use warpfold::{Error, Frame};

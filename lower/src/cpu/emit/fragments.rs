@@ -28,9 +28,10 @@ pub(super) fn define(
 ) -> usize {
     let (b, [operands, results]) = (math.b, Rows::of(op, count));
     let routine = b.declared(&symbol(number), &[b.ptr_ty(0).const_zero()], &[]);
-    // Widening an 8-bit float takes a select, for which LLVM's AVX-512 code can be wrong. Nothing else here has one.
-    let has_select = matches!(op, MatrixOp::MultiplyAdd(Product { factor: Factor::Fp8(_), .. }));
-    let wide_features = host.wide_features().filter(|_| !has_select);
+    // LLVM's AVX-512 code for a select can be wrong, and widening an 8-bit float takes some. An `f16` takes one too,
+    // which `tests/tensor/widening.rs` checks for every value.
+    let is_fp8 = matches!(op, MatrixOp::MultiplyAdd(Product { factor: Factor::Fp8(_), .. }));
+    let wide_features = host.wide_features().filter(|_| !is_fp8);
     if let Some(features) = wide_features {
         b.set_option(routine, "target-features", features);
         b.set_option(routine, "prefer-vector-width", "512");
